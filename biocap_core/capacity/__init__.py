@@ -1,0 +1,1 @@
+"""How many people can this data tell apart? Encodings and their information."""

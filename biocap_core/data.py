@@ -1,0 +1,281 @@
+"""The two containers: `SampleSet` for capacity and `ScoreSet` for fusion."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biocap_core.errors import InputError
+
+# Matchers write the largest float32 or float64, of either sign, for a comparison that failed.
+SENTINEL_MAGNITUDE = 1e38
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a container came from, for the report's account of what was read.
+
+    Attributes
+    ----------
+    inputs
+        SHA-256 of each file or folder read, by its path as the user gave it.
+    notes
+        Whole sentences on how the input was read, and on anything in it that needs care.
+    left_out
+        ``(what, why)`` for each file or person that was not used.
+    simulated
+        Whether a simulator made the data.
+    """
+
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    left_out: tuple[tuple[str, str], ...] = ()
+    simulated: bool = False
+
+
+def first_seen_codes(labels: ArrayLike) -> np.ndarray:
+    """Number the distinct labels 0, 1, 2… in the order in which they first appear."""
+    _, first, inverse = np.unique(np.asarray(labels), return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+@dataclass(frozen=True, eq=False)
+class SampleSet:
+    """Feature vectors with the person that each belongs to.
+
+    A person's first row is enrolled, and the others are probes.
+
+    Attributes
+    ----------
+    features : ndarray, shape (samples, r)
+        Finite numbers of any real dtype. An image is one row of pixels.
+    labels : ndarray of str, shape (samples,)
+        The person in each row.
+    name
+        What reports call the set.
+    image_shape
+        ``(height, width)`` if the rows are images.
+    """
+
+    features: np.ndarray
+    labels: np.ndarray
+    name: str = "samples"
+    image_shape: tuple[int, int] | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        features, labels = np.asarray(self.features), np.asarray(self.labels).astype(str)
+        if features.ndim != 2 or features.size == 0 or features.dtype.kind not in "biuf":
+            raise InputError(
+                f"{self.name}: features must be real numbers of shape (samples, features), "
+                f"not {features.dtype} of shape {features.shape}"
+            )
+        if labels.shape != features.shape[:1]:
+            raise InputError(
+                f"{self.name}: {len(features)} samples need as many labels, "
+                f"not an array of shape {labels.shape}"
+            )
+        if not (np.isfinite(features.min()) and np.isfinite(features.max())):
+            row, column = np.argwhere(~np.isfinite(features))[0]
+            raise InputError(
+                f"{self.name}: feature {column + 1} of sample {row + 1} "
+                f"(person {str(labels[row])!r}) is missing or infinite"
+            )
+        object.__setattr__(self, "features", features)
+        object.__setattr__(self, "labels", labels)
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        """Each row's person as 0…M−1, in order of first appearance; shape (samples,)."""
+        return first_seen_codes(self.labels)
+
+    @cached_property
+    def enrolled_rows(self) -> np.ndarray:
+        """The row enrolled for person 0, 1, …; shape (M,)."""
+        return np.unique(self.person, return_index=True)[1]
+
+    @cached_property
+    def probe_rows(self) -> np.ndarray:
+        """Every row that is not enrolled; shape (samples − M,)."""
+        return np.setdiff1d(np.arange(len(self.labels)), self.enrolled_rows)
+
+    @property
+    def identities(self) -> int:
+        """M, the number of people."""
+        return len(self.enrolled_rows)
+
+    def take(self, rows: ArrayLike) -> SampleSet:
+        """The set of these rows alone, given as indices or a mask."""
+        rows = np.asarray(rows)
+        return replace(self, features=self.features[rows], labels=self.labels[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """One matcher's output, as a full matrix or as a candidate list for each probe.
+
+    Attributes
+    ----------
+    values : ndarray, shape (probes, gallery) or (probes, depth)
+        Scores, distances or ranks as the matcher gave them. It may be memory-mapped, and is read
+        only through `read`. NaN, −inf and magnitudes from 1e38 up are failed comparisons.
+    columns : ndarray of int, shape (probes, depth), or None
+        For candidate lists, the gallery column of each value, in any order, with −1 in unused
+        slots. A column that is absent was *not listed*; one that is present with NaN *failed*.
+        A row with no entry at all is a failed search.
+    kind
+        ``"scores"`` (higher is better), ``"distances"`` or ``"ranks"`` (lower is better).
+    """
+
+    name: str
+    values: np.ndarray
+    columns: np.ndarray | None = None
+    kind: Literal["scores", "distances", "ranks"] = "scores"
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.size == 0 or self.values.dtype.kind not in "biuf":
+            raise InputError(
+                f"{self.name}: scores must be real numbers of shape (probes, gallery), "
+                f"not {self.values.dtype} of shape {self.values.shape}"
+            )
+        if self.columns is not None and self.columns.shape != self.values.shape:
+            raise InputError(f"{self.name}: each listed value needs one gallery column")
+
+    @property
+    def depth(self) -> int | None:
+        """The length k of the longest candidate list, or None for a full matrix."""
+        return None if self.columns is None else self.columns.shape[1]
+
+    def read(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """A copy of these probes' values: higher is better, and NaN where there is no score.
+
+        The result is float32 if that holds the values exactly, and float64 otherwise.
+        """
+        stored = self.values[rows]
+        block = np.array(stored, dtype=np.result_type(stored.dtype, np.float32))
+        if self.columns is not None:
+            block[self.columns[rows] < 0] = np.nan
+        if not (block.min() > -SENTINEL_MAGNITUDE and block.max() < SENTINEL_MAGNITUDE):
+            if self.kind == "scores" and np.isposinf(block).any():
+                raise InputError(
+                    f"{self.name}: a score of +inf could be a perfect match or a failed "
+                    "comparison; write a finite score or leave the cell empty, or pass "
+                    f"--distance {self.name} if these are distances"
+                )
+            block[np.abs(block) >= SENTINEL_MAGNITUDE] = np.nan
+        return block if self.kind == "scores" else np.negative(block, out=block)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreSet:
+    """What several matchers returned for the same probes against the same gallery.
+
+    Attributes
+    ----------
+    matchers
+        One `Matcher` each, with rows in the order of `probe_ids`.
+    probe_ids, probe_subjects : ndarray of str, shape (probes,)
+        Each probe, and the person it shows. Folds and resampling go by person.
+    gallery_subjects : ndarray of str, shape (columns,)
+        One column a person. With candidate lists, only those listed or named as a mate.
+    mates : ndarray of int, shape (probes,)
+        The column of each probe's mate, or −1 if it has none.
+    gallery_size
+        N, the number of people searched. None if candidate lists are all that is known.
+    """
+
+    matchers: tuple[Matcher, ...]
+    probe_ids: np.ndarray
+    probe_subjects: np.ndarray
+    gallery_subjects: np.ndarray
+    mates: np.ndarray
+    gallery_size: int | None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        probes, columns = len(self.probe_ids), len(self.gallery_subjects)
+        if not self.matchers or len(set(self.names)) < len(self.names):
+            raise InputError(f"matchers need distinct names, and one at least: {self.names}")
+        for matcher in self.matchers:
+            expected = (probes, matcher.depth or columns)
+            if matcher.values.shape != expected:
+                raise InputError(
+                    f"{matcher.name}: expected scores of shape {expected}, "
+                    f"not {matcher.values.shape}"
+                )
+        if len(self.probe_subjects) != probes:
+            raise InputError(f"each of the {probes} probes needs one subject")
+        check_mates(self.mates, probes, columns)
+        if self.gallery_size is not None and self.gallery_size < columns:
+            raise InputError(
+                f"--gallery-size is {self.gallery_size}, but the input names {columns} people"
+            )
+
+    @classmethod
+    def from_arrays(
+        cls,
+        scores: Mapping[str, ArrayLike],
+        mates: ArrayLike,
+        provenance: Provenance | None = None,
+    ) -> ScoreSet:
+        """Build a set from aligned ``scores[name][probe, gallery]``, where higher is better.
+
+        ``mates[probe]`` is a column, or −1. IDs are 0, 1, 2…; probes with one mate are one person.
+        """
+        matchers = tuple(Matcher(name, np.asanyarray(matrix)) for name, matrix in scores.items())
+        if not matchers:
+            raise InputError("give the scores of at least one matcher")
+        probes, columns = matchers[0].values.shape
+        mates = check_mates(mates, probes, columns)
+        return cls(
+            matchers=matchers,
+            probe_ids=np.arange(probes).astype(str),
+            probe_subjects=np.where(mates >= 0, mates, columns + np.arange(probes)).astype(str),
+            gallery_subjects=np.arange(columns).astype(str),
+            mates=mates,
+            gallery_size=columns,
+            provenance=provenance or Provenance(),
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The matchers' names, in order."""
+        return tuple(matcher.name for matcher in self.matchers)
+
+    @property
+    def depth(self) -> int | None:
+        """The shortest list depth among the matchers, or None if all are full matrices."""
+        return min((m.depth for m in self.matchers if m.depth is not None), default=None)
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        """Each probe's person as 0, 1, 2…; shape (probes,)."""
+        return first_seen_codes(self.probe_subjects)
+
+    def select(self, names: Sequence[str]) -> ScoreSet:
+        """The set with these matchers alone, in this order."""
+        by_name = dict(zip(self.names, self.matchers, strict=True))
+        if missing := [name for name in names if name not in by_name]:
+            raise InputError(f"no scores for matcher {missing[0]!r}; given: {list(by_name)}")
+        return replace(self, matchers=tuple(by_name[name] for name in names))
+
+    def stacked(self) -> np.ndarray:
+        """All scores as one array[matcher, probe, gallery], for sets of full matrices."""
+        if self.depth is not None:
+            raise InputError("this needs full score matrices, not candidate lists")
+        return np.stack([matcher.read() for matcher in self.matchers])
+
+
+def check_mates(mates: ArrayLike, probes: int, columns: int) -> np.ndarray:
+    """Return ``mates`` as an array, if it holds a column or −1 for each probe."""
+    mates = np.asarray(mates)
+    if mates.shape != (probes,) or mates.dtype.kind not in "iu":
+        raise InputError(f"mates must be {probes} whole numbers, one for each probe")
+    if np.any((mates < -1) | (mates >= columns)):
+        raise InputError(f"each mate must be a column from 0 to {columns - 1}, or -1 for none")
+    return mates.astype(np.intp, copy=False)

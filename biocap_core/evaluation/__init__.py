@@ -1,0 +1,1 @@
+"""Identification accuracy: the CMC, open-set rates, intervals and the forecast."""

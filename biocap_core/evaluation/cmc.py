@@ -1,0 +1,135 @@
+"""Where each mate ranks, and the cumulative match characteristic (CMC) that follows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biocap_core.data import SENTINEL_MAGNITUDE, check_mates
+from biocap_core.errors import InputError
+from biocap_core.parallel import row_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class MateRanks:
+    """The place of the mate in each mated search. Every array has shape (mated probes,).
+
+    A mate with ``above`` rivals ahead and ``tied`` entries level with it, itself included, is
+    equally likely to take each rank from ``above + 1`` to ``above + tied``.
+
+    Attributes
+    ----------
+    above, tied : ndarray of int
+        ``tied`` is 0 for a mate without a score, which is a miss at every rank; ``above`` then
+        counts all the entries that have one.
+    person : ndarray of int
+        Whose probe it is. Probes of one person are not independent.
+    gallery_size
+        N, or None if it is unknown.
+    depth
+        For candidate lists, the last rank that is known.
+    """
+
+    above: np.ndarray
+    tied: np.ndarray
+    person: np.ndarray
+    gallery_size: int | None
+    depth: int | None = None
+
+    def hits(self, rank: int = 1) -> np.ndarray:
+        """For each probe, the chance that its mate is within the first ``rank`` places."""
+        return np.clip(rank - self.above, 0, self.tied) / np.maximum(self.tied, 1)
+
+    @property
+    def rank1(self) -> float:
+        """The fraction of mates at rank 1."""
+        return float(self.hits().mean())
+
+    @property
+    def last_rank(self) -> int:
+        """The rank at which the CMC ends."""
+        return min(size for size in (self.depth, self.gallery_size) if size is not None)
+
+    @property
+    def mean_rank(self) -> float | None:
+        """The mates' mean mid-rank, or None if a mate lies somewhere past the end of its list.
+
+        A mate whose comparison failed shares the last places with the other failures.
+        """
+        unscored = self.tied == 0
+        if not unscored.any():
+            return float(np.mean(self.above + (self.tied + 1) / 2))
+        if self.depth is not None or self.gallery_size is None:
+            return None
+        sharing = np.where(unscored, self.gallery_size - self.above, self.tied)
+        return float(np.mean(self.above + (sharing + 1) / 2))
+
+    def cmc(self) -> np.ndarray:
+        """The fraction of mates within rank 1, 2, … `last_rank`."""
+        length = self.last_rank
+        rates = np.zeros(length)
+        # Adding whole counts for each size of tie keeps the curve monotone to the last bit.
+        for size in np.unique(self.tied[self.tied > 0]):
+            starts = np.bincount(self.above[self.tied == size], minlength=length)[:length]
+            begun = np.cumsum(starts)
+            begun[size:] -= begun[: max(length - size, 0)].copy()
+            rates += np.cumsum(begun) / size
+        return rates / len(self.above)
+
+
+def count_rivals(
+    scores: np.ndarray, mate_scores: np.ndarray, tolerance: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``above`` and ``tied`` of `MateRanks` for ``scores[probe, candidate]``.
+
+    Scores within ``tolerance`` of the mate's tie with it.
+    """
+    scored = mate_scores > -SENTINEL_MAGNITUDE
+    level = np.where(scored, mate_scores, -SENTINEL_MAGNITUDE)
+    above = _count(scores > (level + tolerance)[:, None])
+    tied = _count(scores >= (level - tolerance)[:, None]) - above
+    return above, np.where(scored, tied, 0)
+
+
+def _count(mask: np.ndarray) -> np.ndarray:
+    # Counting packed bits is several times faster than summing booleans along an axis.
+    return np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.intp)
+
+
+def mate_ranks(scores: ArrayLike, mates: ArrayLike) -> MateRanks:
+    """Find each mate's place in ``scores[probe, gallery]``; the arguments are those of `cmc`."""
+    scores = np.asarray(scores)
+    if scores.ndim != 2 or scores.dtype.kind not in "biuf":
+        raise InputError(f"scores must be numbers of shape (probes, gallery), not {scores.shape}")
+    mates = check_mates(mates, *scores.shape)
+    mated = mates >= 0
+    if not mated.any():
+        raise InputError("no probe has a mate in the gallery")
+    exact_float = np.result_type(scores.dtype, np.float32)
+    mate_scores = scores[np.arange(len(mates)), mates].astype(exact_float)
+    counts = [count_rivals(scores[rows], mate_scores[rows]) for rows in row_blocks(*scores.shape)]
+    above, tied = np.concatenate(counts, axis=1)
+    return MateRanks(above[mated], tied[mated], mates[mated], scores.shape[1])
+
+
+def cmc(scores: ArrayLike, mates: ArrayLike) -> np.ndarray:
+    """The cumulative match characteristic: the fraction of mates within each rank.
+
+    A tie counts at its expected value, so a mate tied with one other at the top is half a hit at
+    rank 1. NaN and −inf rank below every real score, and a mate with one is a miss at every rank.
+
+    Parameters
+    ----------
+    scores : array, shape (probes, gallery)
+        Higher is better.
+    mates : array of int, shape (probes,)
+        The column of each probe's mate. A probe with −1 is left out.
+
+    Returns
+    -------
+    ndarray, shape (gallery,)
+        Element ``r - 1`` is the rate at rank ``r``.
+    """
+    return mate_ranks(scores, mates).cmc()

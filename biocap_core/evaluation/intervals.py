@@ -1,0 +1,57 @@
+"""Intervals for rates and paired gains, by a Bayesian bootstrap over people.
+
+Each draw gives every person a random weight, so that one person's probes move together. Half an
+imaginary person is added at each extreme (Jeffreys' prior). Without that, ten hits out of ten
+would give the interval [1, 1].
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured value with its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+def bootstrap_means(
+    values: np.ndarray, person: np.ndarray, extremes: tuple[float, float], seed: int = 0
+) -> np.ndarray:
+    """Draws of the mean of ``values[probe]``, which lie within ``extremes``; shape (DRAWS,)."""
+    _, row_person, probes = np.unique(person, return_inverse=True, return_counts=True)
+    totals = np.round(np.bincount(row_person, values), 9)
+    # People with the same record share one gamma weight, so the cost does not grow with their
+    # number, and the draws do not depend on their names or order.
+    records, people = np.unique(np.column_stack([totals, probes]), axis=0, return_counts=True)
+    imaginary = probes.mean() * np.column_stack([extremes, (1, 1)])
+    records, shapes = np.vstack([records, imaginary]), np.append(people, [0.5, 0.5])
+    total, count = (
+        np.random.default_rng(seed).gamma(shapes, size=(DRAWS, len(shapes))) @ records
+    ).T
+    return total / count
+
+
+def _estimate(
+    values: np.ndarray, person: np.ndarray, extremes: tuple[float, float], seed: int
+) -> Estimate:
+    low, high = np.quantile(bootstrap_means(values, person, extremes, seed), [0.025, 0.975])
+    mean = float(values.mean())
+    return Estimate(mean, (min(float(low), mean), max(float(high), mean)))
+
+
+def hit_rate(hits: np.ndarray, person: np.ndarray, seed: int = 0) -> Estimate:
+    """The mean of ``hits[probe]``, each from 0 to 1, with its interval."""
+    return _estimate(hits, person, (0, 1), seed)
+
+
+def paired_gain(
+    hits: np.ndarray, baseline_hits: np.ndarray, person: np.ndarray, seed: int = 0
+) -> Estimate:
+    """The gain in hit rate over a baseline on the same probes, with its interval."""
+    return _estimate(hits - baseline_hits, person, (-1, 1), seed)

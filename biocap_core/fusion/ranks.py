@@ -1,0 +1,89 @@
+"""From scores to rankings, with ties. Rank 1 is the highest score."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biocap_core.parallel import row_blocks, thread_map
+
+
+class SortedRows:
+    """One sort of each row of ``scores[probe, candidate]``, from which both rankings follow.
+
+    NaN and −inf tie for the last places. Meant for a block that fits the cache.
+    """
+
+    def __init__(self, scores: np.ndarray) -> None:
+        self.shape = scores.shape
+        exact_float = np.result_type(scores.dtype, np.float32)
+        # Subtracting from +0 also turns −0 into +0, so that the two zeros have the same bits.
+        costs = np.fmin(np.subtract(0, scores, dtype=exact_float, order="C"), np.inf)
+        sort = _sort_packed if costs.dtype == np.float32 else _sort_indirect
+        self._cells, keys = sort(costs)
+
+        same_as_previous = np.zeros(costs.size + 1, dtype=bool)
+        np.equal(keys[1:], keys[:-1], out=same_as_previous[1:-1])
+        same_as_previous[:: self.shape[1]] = False
+        edges = np.flatnonzero(same_as_previous[1:] != same_as_previous[:-1])
+        self._tie_starts, self._tie_sizes = edges[::2], edges[1::2] - edges[::2] + 1
+        self._in_tie = same_as_previous[1:] | same_as_previous[:-1]
+
+    def mid_ranks(self) -> np.ndarray:
+        """Ranks in which tied entries share the mean of their places."""
+        # Single precision holds every half-integer below 2**23.
+        places = self._places(np.float32 if self.shape[1] < 2**23 else np.float64)
+        middles = self._tie_starts % self.shape[1] + (self._tie_sizes + 1) / 2
+        places[self._in_tie] = np.repeat(middles.astype(places.dtype), self._tie_sizes)
+        return self._unsort(places)
+
+    def strict_ranks(self, rng: np.random.Generator) -> np.ndarray:
+        """A permutation of 1…N in each row, with every order of a tie equally likely."""
+        places = self._places(np.int32)
+        ties = np.repeat(np.arange(len(self._tie_sizes)), self._tie_sizes)
+        places[self._in_tie] = places[self._in_tie][np.argsort(ties + rng.random(len(ties)))]
+        return self._unsort(places)
+
+    def _places(self, dtype: type) -> np.ndarray:
+        return np.tile(np.arange(1, self.shape[1] + 1, dtype=dtype), self.shape[0])
+
+    def _unsort(self, places: np.ndarray) -> np.ndarray:
+        ranks = np.empty_like(places)
+        ranks[self._cells] = places
+        return ranks.reshape(self.shape)
+
+
+def _sort_packed(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort 64-bit keys that hold a float32 above its cell's index: far faster than argsort."""
+    bits = costs.view(np.int32)
+    # Negative floats order backwards as integers, until their lower 31 bits are flipped.
+    bits ^= (bits >> 31) & 0x7FFFFFFF
+    keys = np.left_shift(bits, 32, dtype=np.int64)
+    keys |= np.arange(costs.size).reshape(costs.shape)
+    keys.sort(axis=1)
+    keys = keys.ravel()
+    return keys & 0xFFFFFFFF, np.right_shift(keys, 32, out=keys)
+
+
+def _sort_indirect(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cells = np.argsort(costs, axis=1)
+    cells += np.arange(0, costs.size, costs.shape[1])[:, None]
+    return cells.ravel(), costs.take(cells.ravel())
+
+
+def mid_ranks(scores: ArrayLike) -> np.ndarray:
+    """Rank ``scores[..., gallery]`` along the last axis; ties share the mean of their places."""
+    scores = np.asarray(scores)
+    rows = scores.reshape(-1, scores.shape[-1])
+    blocks = row_blocks(*rows.shape)
+    ranked = thread_map(lambda block: SortedRows(rows[block]).mid_ranks(), blocks, "Ranking")
+    return np.concatenate(ranked, dtype=float).reshape(scores.shape)
+
+
+def strict_ranks(scores: ArrayLike, seed: int | np.random.Generator = 0) -> np.ndarray:
+    """Rank ``scores[..., gallery]`` as permutations of 1…N.
+
+    Ties are broken at random, independently in each row, and never by position.
+    """
+    scores, rng = np.asarray(scores), np.random.default_rng(seed)
+    rows = scores.reshape(-1, scores.shape[-1])
+    ranked = [SortedRows(rows[block]).strict_ranks(rng) for block in row_blocks(*rows.shape)]
+    return np.concatenate(ranked, dtype=np.intp).reshape(scores.shape)

@@ -1,0 +1,39 @@
+"""Figures. Each function takes a result and an optional Axes, and returns the Axes."""
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+# Okabe and Ito's palette, which readers with colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+
+
+def use_style() -> None:
+    """Give every later figure the book's size, colours and grid."""
+    plt.rcParams.update(
+        {
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "axes.prop_cycle": plt.cycler(color=COLOURS),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": 11,
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 110,
+            "figure.figsize": (6.6, 3.7),
+            "font.size": 10,
+            "grid.alpha": 0.25,
+            "image.cmap": "gray",
+            "legend.fontsize": 9,
+            "legend.frameon": False,
+        }
+    )
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    """The given Axes, or those of a new figure."""
+    return ax if ax is not None else plt.subplots()[1]
+
+
+def literal(name: str) -> str:
+    """A user's name as a plot label: ``$`` starts no maths, and ``_`` hides no legend entry."""
+    return ("\N{ZERO WIDTH SPACE}" if name.startswith("_") else "") + name.replace("$", r"\$")

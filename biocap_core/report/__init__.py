@@ -1,0 +1,1 @@
+"""What the two report notebooks compute, store and say."""

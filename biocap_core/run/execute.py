@@ -1,0 +1,87 @@
+"""Run one notebook through papermill."""
+
+import logging
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from papermill.exceptions import PapermillExecutionError
+from traitlets import default
+
+from biocap_core.errors import InputError
+from biocap_core.notebook import assigned_names, check_parameter_names
+
+
+class _OwnKernel(AsyncKernelManager):
+    """A kernel on this very interpreter, whatever kernels the user has registered."""
+
+    @default("kernel_spec_manager")
+    def _no_registered_kernels(self) -> KernelSpecManager:
+        return KernelSpecManager(kernel_dirs=[])
+
+    @default("transport_encryption")
+    def _encrypt_where_possible(self) -> str:
+        return "auto"
+
+
+def parameter_names(notebook: Path) -> list[str]:
+    """The names in a notebook's parameters cell. papermill's own inspection misses some."""
+    cells = nbformat.read(notebook, as_version=4).cells
+    tagged = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
+    return [name for cell in tagged for name in assigned_names(cell.source)]
+
+
+def execute(
+    notebook: Path,
+    output: Path,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    cwd: Path | None = None,
+    echo: bool = False,
+) -> None:
+    """Execute ``notebook`` and save it, with its outputs, as ``output``.
+
+    Parameters
+    ----------
+    cwd
+        The kernel's working folder; by default the caller's.
+    echo
+        Pass on what the cells print, as they print it.
+
+    Raises
+    ------
+    InputError
+        For an unknown parameter, or if a cell raised one.
+    PapermillExecutionError
+        If a cell failed in any other way.
+    """
+    check_parameter_names(list(parameters or {}), parameter_names(notebook))
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    try:
+        executed = papermill.execute_notebook(
+            notebook,
+            output,
+            dict(parameters or {}),
+            kernel_name="python3",
+            kernel_manager_class=_OwnKernel,
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            stdout_file=sys.stderr if echo else None,
+            resources={"metadata": {"path": str(cwd or Path.cwd())}},
+        )
+    except PapermillExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        raise
+    # papermill takes an interrupt, or a cell's sys.exit(0), for a finished run.
+    statuses = {cell.metadata.papermill.status for cell in executed.cells}
+    if statuses != {"completed"}:
+        raise KeyboardInterrupt
+    # The paths that papermill records belong to this machine, not to the result.
+    executed.metadata.papermill.update(input_path=notebook.name, output_path=output.name)
+    nbformat.write(executed, output)

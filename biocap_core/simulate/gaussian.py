@@ -1,0 +1,47 @@
+"""Gaussian identities: simulated people whose identity information is known exactly."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biocap_core.data import Provenance, SampleSet
+
+
+def gaussian_identities(
+    people: int,
+    samples: int,
+    between: ArrayLike,
+    within: ArrayLike = 1.0,
+    *,
+    mixed: bool = True,
+    seed: int = 0,
+    name: str = "simulated Gaussian identities",
+) -> SampleSet:
+    """Draw ``samples`` noisy captures of each of ``people`` people.
+
+    Parameters
+    ----------
+    between, within : array, shape (features,)
+        The variance of each component across people, and across captures of one person. With
+        ``between`` all zero, the data is pure noise.
+    mixed
+        Rotate the components into one another at random, which changes no information.
+    """
+    rng = np.random.default_rng(seed)
+    between, within = np.broadcast_arrays(np.atleast_1d(between), within)
+    size = len(between)
+    identity = rng.standard_normal((people, 1, size)) * np.sqrt(between)
+    features = rng.standard_normal((people, samples, size))
+    features *= np.sqrt(within)
+    features += identity
+    features = features.reshape(-1, size)
+    if mixed:
+        features = features @ np.linalg.qr(rng.standard_normal((size, size)))[0]
+    labels = np.repeat(np.arange(people), samples)
+    return SampleSet(features, labels, name, provenance=Provenance(simulated=True))
+
+
+def true_information(between: ArrayLike, within: ArrayLike = 1.0) -> float:
+    """Nats shared by two captures of one person: Σ −½ ln(1 − ρ²), ρ = between / total."""
+    between = np.asarray(between, dtype=float)
+    correlation = between / (between + np.asarray(within))
+    return float(-0.5 * np.log1p(-(correlation**2)).sum())

@@ -10,6 +10,7 @@ from IPython.display import Markdown, display
 from biocap_core.errors import InputError
 from biocap_core.plots import use_style
 
+RECORD_TYPE = "application/x-biocap-record+json"
 _INJECTED_HEADER = "# Parameters\n"
 
 
@@ -45,3 +46,12 @@ def check_parameter_names(given: list[str], known: list[str]) -> None:
 def say(text: str) -> None:
     """Show Markdown prose that holds computed numbers. Never pass it a user's text."""
     display(Markdown(inspect.cleandoc(text)))
+
+
+def record(**figures: float | str | None) -> None:
+    """Keep a notebook's headline figures, unseen, in its outputs, for `biocap sweep` to gather."""
+    plain = {
+        name: value if value is None or isinstance(value, str) else float(value)
+        for name, value in figures.items()
+    }
+    display({RECORD_TYPE: plain, "text/plain": ""}, raw=True)

@@ -14,7 +14,7 @@ from papermill.exceptions import PapermillExecutionError
 from traitlets import default
 
 from biocap_core.errors import InputError
-from biocap_core.notebook import assigned_names, check_parameter_names
+from biocap_core.parameters import assigned_names, check_parameter_names
 
 
 class _OwnKernel(AsyncKernelManager):
@@ -64,8 +64,8 @@ def execute(
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         executed = papermill.execute_notebook(
-            notebook,
-            output,
+            _literal_path(notebook),
+            _literal_path(output),
             dict(parameters or {}),
             kernel_name="python3",
             kernel_manager_class=_OwnKernel,
@@ -85,3 +85,8 @@ def execute(
     # The paths that papermill records belong to this machine, not to the result.
     executed.metadata.papermill.update(input_path=notebook.name, output_path=output.name)
     nbformat.write(executed, output)
+
+
+def _literal_path(path: Path) -> str:
+    """papermill fills ``{name}`` in a path from the parameters."""
+    return str(path.absolute()).replace("{", "{{").replace("}", "}}")

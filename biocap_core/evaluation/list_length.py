@@ -1,0 +1,41 @@
+"""How long a candidate list must be to hold the mate often enough."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from biocap_core.evaluation.cmc import MateRanks
+from biocap_core.evaluation.intervals import hit_rate
+
+
+@dataclass(frozen=True)
+class ListLength:
+    """The shortest lists that reach the hit rate ``target``; None where no list does.
+
+    Attributes
+    ----------
+    measured
+        The length at which these probes reach it.
+    assured
+        The length at which the lower end of the 95% interval does: an upper confidence bound on
+        the length that new probes need.
+    """
+
+    target: float
+    measured: int | None
+    assured: int | None
+
+
+def list_length(ranks: MateRanks, target: float, seed: int = 0) -> ListLength:
+    """Find the candidate-list length for a hit rate of ``target``, a fraction."""
+    lengths = range(1, ranks.last_rank + 1)
+
+    def shortest(rate_at: Callable[[int], float]) -> int | None:
+        index = bisect_left(lengths, target - 1e-12, key=rate_at)
+        return lengths[index] if index < len(lengths) else None
+
+    return ListLength(
+        target,
+        shortest(lambda length: ranks.hits(length).mean()),
+        shortest(lambda length: hit_rate(ranks.hits(length), ranks.person, seed).interval[0]),
+    )

@@ -1,0 +1,69 @@
+"""Searches in which the probe may have no mate: FNIR against FPIR, as NIST defines them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biocap_core.evaluation.cmc import MateRanks
+
+
+@dataclass(frozen=True, eq=False)
+class Searches:
+    """The outcome of every search by one matcher or rule. A score of −inf means none.
+
+    Attributes
+    ----------
+    ranks
+        The mates' places.
+    mate_scores : ndarray, shape (mated probes,)
+    unmated_top_scores : ndarray, shape (probes without a mate,)
+        The best score that each such search returned.
+    """
+
+    ranks: MateRanks
+    mate_scores: np.ndarray
+    unmated_top_scores: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class OpenSetCurve:
+    """Error rates per search at each of ``thresholds``; all three have one shape.
+
+    Attributes
+    ----------
+    fpir
+        The fraction of searches without a mate that return anyone at or above the threshold.
+    fnir
+        The fraction of mated searches whose mate is below the threshold, or not ranked high
+        enough.
+    """
+
+    thresholds: np.ndarray
+    fpir: np.ndarray
+    fnir: np.ndarray
+
+    def fnir_at(self, fpir: float) -> float:
+        """The lowest FNIR among the thresholds whose FPIR is at most ``fpir``."""
+        return float(self.fnir[self.fpir <= fpir].min(initial=1))
+
+
+def open_set_curve(
+    searches: Searches, rank: int = 1, thresholds: ArrayLike | None = None
+) -> OpenSetCurve:
+    """FNIR and FPIR of searches that include some without a mate.
+
+    A mate counts as found within the first ``rank`` places. By default there is one threshold at
+    each observed score, ascending, and a last one above them all.
+    """
+    false_alarms = np.sort(searches.unmated_top_scores)
+    if thresholds is None:
+        observed = np.concatenate([false_alarms, searches.mate_scores])
+        observed = np.unique(observed[np.isfinite(observed)])
+        thresholds = np.append(observed, np.nextafter(observed[-1:], np.inf))
+    thresholds = np.asarray(thresholds, dtype=float)
+    order = np.argsort(searches.mate_scores)
+    hits_from = np.append(np.cumsum(searches.ranks.hits(rank)[order][::-1])[::-1], 0)
+    found = hits_from[np.searchsorted(searches.mate_scores[order], thresholds)]
+    raised = len(false_alarms) - np.searchsorted(false_alarms, thresholds)
+    return OpenSetCurve(thresholds, raised / len(false_alarms), 1 - found / len(order))

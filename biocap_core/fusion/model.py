@@ -1,0 +1,96 @@
+"""A fitted rule tied to its matchers' names, which ranks the gallery for new probes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from biocap_core.data import ScoreSet
+from biocap_core.errors import InputError
+from biocap_core.fusion.blocks import BlockReader, slot_count
+from biocap_core.fusion.rules import MeanRank, Rule
+from biocap_core.parallel import row_blocks, thread_map
+
+LIST_COLUMNS = ("probe", "rank", "gallery", "fused_score")
+
+
+@dataclass(frozen=True)
+class FusionModel:
+    """The recommended rule, as `biocap fuse` saves it and `load_model` returns it.
+
+    Attributes
+    ----------
+    method
+        Its key under ``methods`` in results.json.
+    matchers
+        What each matcher that the rule uses gave in training: ``"scores"``, ``"distances"`` or
+        ``"ranks"``, by name, in the order of the rule's weights.
+    unused
+        Matchers that were on offer in training and are not needed.
+    """
+
+    method: str
+    rule: Rule
+    matchers: dict[str, str]
+    unused: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, scores: ScoreSet, method: str, rule: Rule) -> FusionModel:
+        """The model for a rule that was fitted on ``scores``."""
+        used = {scores.names[j]: str(scores.matchers[j].kind) for j in rule.matchers}
+        unused = tuple(name for name in scores.names if name not in used)
+        return cls(method, replace(rule, matchers=tuple(range(len(used)))), used, unused)
+
+    def rank(self, scores: ScoreSet, top: int = 20) -> pd.DataFrame:
+        """Candidate lists for new probes, from matchers with the names used in training.
+
+        Returns
+        -------
+        DataFrame
+            Up to ``top`` rows a probe, with the columns ``probe``, ``rank``, ``gallery`` and
+            ``fused_score``. Equal scores are listed in gallery order. A probe for which every
+            comparison failed has no rows.
+        """
+        if top < 1:
+            raise InputError(f"--top must be at least 1, not {top}")
+        scores = self._as_trained(scores)
+
+        def best(part: slice) -> tuple[np.ndarray, ...]:
+            reader = BlockReader(scores, np.arange(part.start, part.stop))
+            fused = self.rule.score(reader.block())
+            slots = np.argsort(-fused, axis=1, kind="stable")[:, :top]
+            rows, places = np.nonzero(np.take_along_axis(fused, slots, axis=1) > -np.inf)
+            slots = slots[rows, places]
+            columns = slots if reader.columns is None else reader.columns[rows, slots]
+            return rows + part.start, places + 1, columns, fused[rows, slots]
+
+        blocks = row_blocks(len(scores.mates), slot_count(scores))
+        parts = thread_map(best, blocks, "Ranking")
+        rows, ranks, columns, fused = map(np.concatenate, zip(*parts, strict=True))
+        probes, gallery = scores.probe_ids[rows], scores.gallery_subjects[columns]
+        return pd.DataFrame(dict(zip(LIST_COLUMNS, (probes, ranks, gallery, fused), strict=True)))
+
+    def _as_trained(self, scores: ScoreSet) -> ScoreSet:
+        """The matchers that the rule needs, in its order, and read in the same direction."""
+        known = [*self.matchers, *self.unused]
+        if strangers := [name for name in scores.names if name not in known]:
+            raise InputError(
+                f"the model knows no matcher {strangers[0]!r}, only {known}; "
+                "name each file with NAME=PATH"
+            )
+        scores = scores.select(list(self.matchers))
+        matchers = []
+        for matcher in scores.matchers:
+            trained = self.matchers[matcher.name]
+            if trained == "distances" and matcher.kind == "scores":
+                matcher = replace(matcher, kind="distances")
+            if matcher.kind != trained:
+                raise InputError(
+                    f"{matcher.name}: the model was fitted on its {trained}, not its {matcher.kind}"
+                )
+            matchers.append(matcher)
+        if isinstance(self.rule, MeanRank) and scores.gallery_size is None:
+            raise InputError("this model averages ranks, so candidate lists need --gallery-size")
+        return replace(scores, matchers=tuple(matchers))

@@ -1,0 +1,93 @@
+"""Checks of notebook parameters, which papermill hands over with guessed types and names unchecked.
+
+Each check takes the parameter's name and value, and returns the value in the type that it needs.
+"""
+
+import ast
+import difflib
+import glob
+import os
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+from biocap_core.errors import InputError
+
+
+def assigned_names(source: str) -> list[str]:
+    """The variables that a cell's source assigns."""
+    nodes = ast.walk(ast.parse(source))
+    return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+
+
+def check_parameter_names(given: Sequence[str], known: Sequence[str]) -> None:
+    """Raise `InputError` for the first name in ``given`` that is not in ``known``."""
+    for name in given:
+        if name not in known:
+            guess = difflib.get_close_matches(name, known, n=1)
+            hint = f"did you mean {guess[0]!r}?" if guess else f"it has: {', '.join(known)}"
+            raise InputError(f"the notebook has no parameter {name!r}; {hint}")
+
+
+def text(name: str, value: Any) -> str:
+    """A non-empty string or path."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(
+            f"{name} must be text, not {value!r}; papermill's -p turns 007 into 7, "
+            f"so pass it with -r {name}"
+        )
+    if not str(value):
+        raise InputError(f"{name} is empty")
+    return os.fspath(value)
+
+
+def optional_text(name: str, value: Any) -> str | None:
+    """A string or path, or None."""
+    return None if value is None else text(name, value)
+
+
+def texts(name: str, value: Any) -> list[str]:
+    """None, one string or a list of strings, as a list."""
+    values = [] if value is None else value if isinstance(value, list | tuple) else [value]
+    return [text(name, item) for item in values]
+
+
+def paths(name: str, value: Any) -> list[str]:
+    """Like `texts`, with wildcards expanded, since neither papermill nor Windows does that."""
+    if isinstance(value, list | tuple) and not value:
+        raise InputError(f"{name} is an empty list; name the input, or pass None for the demo")
+    expanded = []
+    for item in map(os.path.expanduser, texts(name, value)):
+        expanded += [item] if os.path.exists(item) else sorted(glob.glob(item)) or [item]
+    return expanded
+
+
+def whole_number(name: str, value: Any, minimum: int = 1) -> int:
+    """A whole number of at least ``minimum``; 1e9 counts as one."""
+    if not _is_number(value) or value % 1 != 0 or value < minimum:
+        raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+    return int(value)
+
+
+def optional_whole_number(name: str, value: Any) -> int | None:
+    """A positive whole number, or None."""
+    return None if value is None else whole_number(name, value)
+
+
+def fraction(name: str, value: Any) -> float:
+    """A number from 0 to 1."""
+    if not _is_number(value) or not 0 <= value <= 1:
+        raise InputError(f"{name} must be a fraction from 0 to 1 (0.02 is 2%), not {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False. papermill's -p leaves ``false`` as text, which Python would take for true."""
+    word = str(value).lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return word in ("true", "yes", "on", "1")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

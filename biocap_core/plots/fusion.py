@@ -1,0 +1,75 @@
+"""Figures of identification accuracy and of the verdict on fusion."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from biocap_core.evaluation.cmc import MateRanks
+from biocap_core.evaluation.intervals import Estimate
+from biocap_core.evaluation.open_set import OpenSetCurve
+from biocap_core.plots import COLOURS, axes_or_new, literal
+
+
+def plot_cmc(
+    curves: Mapping[str, MateRanks], ax: Axes | None = None, *, highlight: str | None = None
+) -> Axes:
+    """One CMC for each name, on a logarithmic rank axis; ``highlight`` is drawn in bold black."""
+    ax = axes_or_new(ax)
+    for name, ranks in curves.items():
+        rates = ranks.cmc()
+        shown = np.unique(np.geomspace(1, len(rates), 400).round().astype(int))
+        colour, width = ("black", 2.4) if name == highlight else (None, 1.5)
+        style = {"color": colour, "linewidth": width, "marker": "o", "markevery": [0]}
+        ax.plot(shown, rates[shown - 1], markersize=4, label=literal(name), **style)
+    ax.set(xscale="log", xlabel="Rank (candidates examined)", ylabel="Mates found")
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="lower right")
+    return ax
+
+
+def plot_estimates(
+    estimates: Mapping[str, Estimate],
+    ax: Axes | None = None,
+    *,
+    label: str = "Rank-1 (%)",
+    reference: float | None = None,
+) -> Axes:
+    """A dot and its interval for each name, in hundredths, with a line at ``reference``."""
+    if ax is None:
+        ax = axes_or_new(None)
+        ax.get_figure(root=True).set_figheight(0.9 + 0.3 * len(estimates))  # type: ignore[union-attr]
+    places = np.arange(len(estimates))
+    low, high = 100 * np.transpose([estimate.interval for estimate in estimates.values()])
+    ax.hlines(places, low, high, color=COLOURS[0])
+    ax.plot([100 * estimate.value for estimate in estimates.values()], places, "o", c=COLOURS[0])
+    if reference is not None:
+        ax.axvline(100 * reference, color="grey", linestyle="--", linewidth=1)
+    ax.set_yticks(places, [literal(name) for name in estimates])
+    ax.set(xlabel=f"{label}, with 95% interval", ylim=(len(estimates) - 0.5, -0.5))
+    return ax
+
+
+def plot_open_set(
+    curves: Mapping[str, OpenSetCurve], ax: Axes | None = None, *, highlight: str | None = None
+) -> Axes:
+    """FNIR against FPIR as the threshold moves, for each name."""
+    ax = axes_or_new(ax)
+    for name, curve in curves.items():
+        colour, width = ("black", 2.4) if name == highlight else (None, 1.5)
+        ax.plot(curve.fpir, curve.fnir, color=colour, linewidth=width, label=literal(name))
+    # Linear below the smallest rate that can be measured, so that an FPIR of 0 is on the plot.
+    rates = np.concatenate([curve.fpir for curve in curves.values()])
+    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(rates[rates > 0].min(initial=0.1))))
+    ax.set(
+        xlabel="FPIR: searches without a mate that raise an alarm",
+        ylabel="FNIR: mates missed",
+        xlim=(0, 1),
+        ylim=(0, None),
+    )
+    ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend()
+    return ax

@@ -62,8 +62,9 @@ def count_agreement(
         return counts
 
     def across_probes(entries: slice) -> np.ndarray:
-        key_type = np.int32 if slots.bit_length() + group_bits < 32 else np.int64
-        keys = ranks[:, :, entries].reshape(matchers * probes, -1).T.astype(key_type, order="C")
+        key_type: type = np.int32 if slots.bit_length() + group_bits < 32 else np.int64
+        by_entry = ranks[:, :, entries].reshape(matchers * probes, -1).T
+        keys: np.ndarray = by_entry.astype(key_type, order="C")
         keys <<= group_bits
         keys |= group.ravel().astype(key_type)
         return _pairs_in_same_cell(keys, groups, group_bits)

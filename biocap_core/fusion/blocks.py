@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from biocap_core.data import Matcher, ScoreSet
 from biocap_core.fusion.ranks import SortedRows
+from biocap_core.parallel import row_blocks
 
 _PER_CANDIDATE = ("scores", "ranks", "z")
 
@@ -89,6 +90,12 @@ def slot_count(scores: ScoreSet) -> int:
     return len(scores.gallery_subjects)
 
 
+def probe_blocks(scores: ScoreSet, probes: np.ndarray) -> list[np.ndarray]:
+    """Cut ``probes`` into blocks of a size that suits the cache."""
+    width = slot_count(scores) * len(scores.matchers) // 2
+    return [probes[part] for part in row_blocks(len(probes), width)]
+
+
 class BlockReader:
     """Reads and ranks some probes of a `ScoreSet`.
 
@@ -118,38 +125,51 @@ class BlockReader:
             self.columns = listed
             self.mate_slots = np.where(is_mate.any(axis=1), is_mate.argmax(axis=1), -1)
 
-    def block(self) -> Block:
-        """All that the rules need."""
+    def ranks(self) -> np.ndarray:
+        """The ``ranks`` of the `Block`."""
         shape = (len(self._matchers), *self._shape)
-        scores = np.empty(shape, np.result_type(*self._values))
-        ranks, z = np.empty(shape, np.float32 if self._gallery < 2**23 else float), np.empty(shape)
-        for j, (matcher, values) in enumerate(zip(self._matchers, self._values, strict=True)):
-            own_ranks = self._sorted[j].mid_ranks()
-            # Ranks crowd at the top in their logarithm, much as scores thin out there.
-            own_z = _standardise(
-                -np.log(own_ranks) + 0 * values if matcher.kind == "ranks" else values
-            )
+        ranks = np.empty(shape, np.float32 if self._gallery < 2**23 else float)
+        for j, matcher in enumerate(self._matchers):
             if matcher.columns is None:
-                scores[j], ranks[j], z[j] = values, own_ranks, own_z
+                ranks[j] = self._sorted[j].mid_ranks()
                 continue
-            scored = ~np.isnan(values)
+            scored = ~np.isnan(self._values[j])
             count = scored.sum(axis=1, keepdims=True)
             failed = (self._listed(matcher) >= 0).sum(axis=1, keepdims=True) - count
-            own_ranks = np.where(scored, own_ranks, self._gallery - (failed - 1) / 2)
+            listed = np.where(scored, self._sorted[j].mid_ranks(), self._gallery - (failed - 1) / 2)
+            ranks[j] = self._in_slots(matcher, listed, (count + 1 + self._gallery - failed) / 2)
+        return ranks
+
+    def block(self) -> Block:
+        """All that the rules need."""
+        ranks = self.ranks()
+        scores, z = np.empty(ranks.shape, np.result_type(*self._values)), np.empty(ranks.shape)
+        for j, (matcher, values) in enumerate(zip(self._matchers, self._values, strict=True)):
             scores[j] = self._in_slots(matcher, values, np.nan)
-            ranks[j] = self._in_slots(matcher, own_ranks, (count + 1 + self._gallery - failed) / 2)
+            if matcher.kind == "ranks":
+                # −ln(rank) stands in for a score: both spread out towards the top.
+                values = np.where(np.isnan(values), np.nan, -np.log(self._sorted[j].mid_ranks()))
+            own_z = _standardise(values)
             z[j] = self._in_slots(matcher, own_z, own_z.min(axis=1, keepdims=True))
         return Block(scores, ranks, z, np.array([values.shape[1] for values in self._values]))
 
-    def strict_ranks(self, matcher_index: int, rng: np.random.Generator) -> np.ndarray:
-        """One matcher's ranks with ties broken at random, and 0 where its list has no score."""
-        matcher, ranks = (
-            self._matchers[matcher_index],
-            self._sorted[matcher_index].strict_ranks(rng),
-        )
-        if matcher.columns is None:
-            return ranks
-        return self._in_slots(matcher, np.where(np.isnan(self._values[matcher_index]), 0, ranks), 0)
+    def strict_ranks(self, j: int, priority: Callable[..., np.ndarray]) -> np.ndarray:
+        """Matcher j's ranks, and 0 where its list has no score.
+
+        ``priority(j, probes, gallery columns)`` breaks ties.
+        """
+        matcher = self._matchers[j]
+
+        def by_cell(cells: np.ndarray) -> np.ndarray:
+            rows, places = np.divmod(cells, matcher.values.shape[1])
+            probes = self._rows[rows]
+            columns = places if matcher.columns is None else matcher.columns[probes, places]
+            return priority(j, probes, columns)
+
+        ranks = self._sorted[j].strict_ranks(by_cell)
+        if matcher.columns is not None:
+            ranks[np.isnan(self._values[j])] = 0
+        return self._in_slots(matcher, ranks, 0)
 
     def _listed(self, matcher: Matcher) -> np.ndarray:
         return np.asarray(matcher.columns)[self._rows]
@@ -158,6 +178,8 @@ class BlockReader:
         self, matcher: Matcher, values: np.ndarray, fill: np.ndarray | float
     ) -> np.ndarray:
         """Spread the values of a matcher's lists over the slots."""
+        if matcher.columns is None:
+            return values
         listed = self._listed(matcher)
         slots = listed
         if self.columns is not None:

@@ -88,7 +88,7 @@ def fit_softmax(features: np.ndarray, candidates: np.ndarray, mate_slots: np.nda
 
 def _fit_learned(training: Training, names: tuple[str, ...]) -> Rule:
     block, slots, matchers = training.shortlists, training.mate_slots, list(training.matchers)
-    candidates = block.scored[matchers].any(axis=0)
+    candidates = np.logical_or.reduce(block.scored[matchers])
     usable = (slots >= 0) & candidates[np.arange(len(slots)), slots]
     features = np.concatenate([getattr(block, name)[matchers][:, usable] for name in names])
     weights = fit_softmax(features, candidates[usable], slots[usable]).reshape(len(names), -1)

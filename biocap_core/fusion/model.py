@@ -9,9 +9,9 @@ import pandas as pd
 
 from biocap_core.data import ScoreSet
 from biocap_core.errors import InputError
-from biocap_core.fusion.blocks import BlockReader, slot_count
+from biocap_core.fusion.blocks import BlockReader, probe_blocks
 from biocap_core.fusion.rules import MeanRank, Rule
-from biocap_core.parallel import row_blocks, thread_map
+from biocap_core.parallel import thread_map
 
 LIST_COLUMNS = ("probe", "rank", "gallery", "fused_score")
 
@@ -57,16 +57,16 @@ class FusionModel:
             raise InputError(f"--top must be at least 1, not {top}")
         scores = self._as_trained(scores)
 
-        def best(part: slice) -> tuple[np.ndarray, ...]:
-            reader = BlockReader(scores, np.arange(part.start, part.stop))
+        def best(probes: np.ndarray) -> tuple[np.ndarray, ...]:
+            reader = BlockReader(scores, probes)
             fused = self.rule.score(reader.block())
             slots = np.argsort(-fused, axis=1, kind="stable")[:, :top]
             rows, places = np.nonzero(np.take_along_axis(fused, slots, axis=1) > -np.inf)
             slots = slots[rows, places]
             columns = slots if reader.columns is None else reader.columns[rows, slots]
-            return rows + part.start, places + 1, columns, fused[rows, slots]
+            return probes[rows], places + 1, columns, fused[rows, slots]
 
-        blocks = row_blocks(len(scores.mates), slot_count(scores))
+        blocks = probe_blocks(scores, np.arange(len(scores.mates)))
         parts = thread_map(best, blocks, "Ranking")
         rows, ranks, columns, fused = map(np.concatenate, zip(*parts, strict=True))
         probes, gallery = scores.probe_ids[rows], scores.gallery_subjects[columns]

@@ -1,10 +1,9 @@
-"""The two passes over all the scores: one to gather what training needs, one to score rules.
+"""Two passes over all the scores: one to gather what training needs, one to score the rules.
 
 Each ranks a block of probes once, for every rule. Nothing larger than a block is held but the
 strict ranks that eq. (3) needs.
 """
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,10 +13,11 @@ from biocap_core.data import ScoreSet
 from biocap_core.evaluation.cmc import MateRanks
 from biocap_core.evaluation.open_set import Searches
 from biocap_core.fusion.agreement import Agreement, count_agreement
-from biocap_core.fusion.blocks import Block, BlockReader, slot_count
+from biocap_core.fusion.blocks import Block, BlockReader, probe_blocks, slot_count
+from biocap_core.fusion.draws import deal_draws
 from biocap_core.fusion.methods import Training
 from biocap_core.fusion.rules import Rule, SingleMatcher
-from biocap_core.parallel import row_blocks, thread_map
+from biocap_core.parallel import thread_map
 
 FOLDS = 5
 # A rule has at most three weights a matcher, which this many probes a fold pin down well.
@@ -51,26 +51,26 @@ def survey(scores: ScoreSet, folds: np.ndarray, seed: int, with_moments: bool) -
     """Pick short lists and, if asked, count the agreement of eq. (3) over all probes."""
     probes, slots, count = len(folds), slot_count(scores), len(scores.matchers)
     width = min(slots, SHORTLIST_PER_MATCHER * int(np.clip(count, 4, 12)))
-    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(scores.mates >= 0))
+    draws = deal_draws(scores, folds, seed)
+    shuffled = draws.shuffled_probes()
+    shuffled = shuffled[scores.mates[shuffled] >= 0]
     chosen = [shuffled[folds[shuffled] == fold][:TRAINING_PROBES_PER_FOLD] for fold in range(FOLDS)]
     training_rows = np.sort(np.concatenate(chosen))
     trains = np.isin(np.arange(probes), training_rows)
     strict = np.empty((count, probes, slots) if with_moments else 0, np.min_scalar_type(slots))
 
-    def gather(part: slice) -> tuple[Block, np.ndarray, np.ndarray | None]:
-        reader = BlockReader(scores, np.arange(part.start, part.stop))
-        for j, name in enumerate(scores.names if with_moments else ()):
-            # Seeding by name makes the order of the matchers irrelevant.
-            rng = np.random.default_rng([seed, part.start, zlib.crc32(ascii(name).encode())])
-            strict[j, part] = reader.strict_ranks(j, rng)
+    def gather(rows: np.ndarray) -> tuple[Block, np.ndarray, np.ndarray | None]:
+        reader = BlockReader(scores, rows)
+        for j in range(count if with_moments else 0):
+            strict[j, rows] = reader.strict_ranks(j, draws.priority)
         block = reader.block()
         picked = _shortlist(block, width)
         is_mate = (picked == reader.mate_slots[:, None]) & (picked >= 0)
         mate_slots = np.where(is_mate.any(axis=1), is_mate.argmax(axis=1), -1)
-        shortlists = block.take_slots(picked).take_probes(trains[part])
-        return shortlists, mate_slots[trains[part]], reader.columns
+        shortlists = block.take_slots(picked).take_probes(trains[rows])
+        return shortlists, mate_slots[trains[rows]], reader.columns
 
-    parts = thread_map(gather, row_blocks(probes, slots * count // 2), "Ranking")
+    parts = thread_map(gather, probe_blocks(scores, np.arange(probes)), "Picking short lists")
     shortlists, mate_slots, columns = zip(*parts, strict=True)
     agreement = None
     if with_moments:
@@ -99,9 +99,8 @@ def score_rules(
 ) -> list[Searches]:
     """Search the whole gallery with ``rules[i][fold]`` for each fold's probes; one result each."""
     outcomes = np.empty((len(rules), 4, len(folds)))
-    width = slot_count(scores) * len(scores.matchers) // 2
     members = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
-    blocks = [rows[part] for rows in members for part in row_blocks(len(rows), width)]
+    blocks = [block for rows in members for block in probe_blocks(scores, rows)]
 
     def search(rows: np.ndarray) -> None:
         reader = BlockReader(scores, rows)

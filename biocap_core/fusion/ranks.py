@@ -1,5 +1,7 @@
 """From scores to rankings, with ties. Rank 1 is the highest score."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -35,12 +37,16 @@ class SortedRows:
         places[self._in_tie] = np.repeat(middles.astype(places.dtype), self._tie_sizes)
         return self._unsort(places)
 
-    def strict_ranks(self, rng: np.random.Generator) -> np.ndarray:
-        """A permutation of 1…N in each row, with every order of a tie equally likely."""
-        places = self._places(np.int32)
+    def strict_ranks(self, priority: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """A permutation of 1…N in each row.
+
+        ``priority`` maps the flat indices of tied cells to numbers in [0, 1), which order them.
+        """
         ties = np.repeat(np.arange(len(self._tie_sizes)), self._tie_sizes)
-        places[self._in_tie] = places[self._in_tie][np.argsort(ties + rng.random(len(ties)))]
-        return self._unsort(places)
+        tied_cells, places = self._cells[self._in_tie], self._places(np.int32)
+        ranks = self._unsort(places)
+        ranks.put(tied_cells[np.argsort(ties + priority(tied_cells))], places[self._in_tie])
+        return ranks
 
     def _places(self, dtype: type) -> np.ndarray:
         return np.tile(np.arange(1, self.shape[1] + 1, dtype=dtype), self.shape[0])
@@ -85,5 +91,8 @@ def strict_ranks(scores: ArrayLike, seed: int | np.random.Generator = 0) -> np.n
     """
     scores, rng = np.asarray(scores), np.random.default_rng(seed)
     rows = scores.reshape(-1, scores.shape[-1])
-    ranked = [SortedRows(rows[block]).strict_ranks(rng) for block in row_blocks(*rows.shape)]
+    ranked = [
+        SortedRows(rows[block]).strict_ranks(lambda cells: rng.random(len(cells)))
+        for block in row_blocks(*rows.shape)
+    ]
     return np.concatenate(ranked, dtype=np.intp).reshape(scores.shape)

@@ -21,8 +21,8 @@ def plot_cmc(
         rates = ranks.cmc()
         shown = np.unique(np.geomspace(1, len(rates), 400).round().astype(int))
         colour, width = ("black", 2.4) if name == highlight else (None, 1.5)
-        style = {"color": colour, "linewidth": width, "marker": "o", "markevery": [0]}
-        ax.plot(shown, rates[shown - 1], markersize=4, label=literal(name), **style)
+        (line,) = ax.plot(shown, rates[shown - 1], color=colour, lw=width, label=literal(name))
+        line.set(marker="o", markersize=4, markevery=[0])
     ax.set(xscale="log", xlabel="Rank (candidates examined)", ylabel="Mates found")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

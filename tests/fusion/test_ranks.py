@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.stats import chisquare, rankdata
+
+from biocap_core.fusion.ranks import mid_ranks, strict_ranks
+
+awkward = st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5, -2.5, 1e-42, np.inf, -np.inf, np.nan])
+score_arrays = st.sampled_from([np.float32, np.float64]).flatmap(
+    lambda dtype: arrays(float, array_shapes(max_dims=3, max_side=7), elements=awkward).map(dtype)
+)
+
+
+@given(score_arrays)
+def test_mid_ranks_are_scipys_with_failures_last(scores):
+    expected = rankdata(-np.where(np.isnan(scores), -np.inf, scores), axis=-1)
+    np.testing.assert_array_equal(mid_ranks(scores), expected)
+
+
+@given(score_arrays)
+def test_strict_ranks_are_permutations_that_average_to_mid_ranks_within_each_tie(scores):
+    size = scores.shape[-1]
+    rows = (ranks.reshape(-1, size) for ranks in (strict_ranks(scores), mid_ranks(scores)))
+    for strict, mid in zip(*rows, strict=True):
+        assert sorted(strict) == list(range(1, size + 1))
+        assert all(strict[mid == level].mean() == level for level in mid)
+
+
+def test_every_order_of_a_tie_is_equally_likely():
+    _, counts = np.unique(strict_ranks(np.zeros((6000, 3))), axis=0, return_counts=True)
+    assert len(counts) == 6
+    assert chisquare(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    "scores", [np.array([2**24 + 1, 2**24], np.int32), np.array([1 + 1e-12, 1]), np.uint8([9, 0])]
+)
+def test_close_or_unsigned_scores_keep_their_order(scores):
+    assert mid_ranks(scores).tolist() == [1, 2]

@@ -10,6 +10,7 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 from traitlets import default
 
@@ -57,7 +58,7 @@ def execute(
     ------
     InputError
         For an unknown parameter, or if a cell raised one.
-    PapermillExecutionError
+    ChildProcessError
         If a cell failed in any other way.
     """
     check_parameter_names(list(parameters or {}), parameter_names(notebook))
@@ -77,7 +78,12 @@ def execute(
     except PapermillExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
-        raise
+        cause = f"{error.ename}: {error.evalue}"
+        raise ChildProcessError(f"{notebook.name}, cell [{error.exec_count}]: {cause}") from error
+    except DeadKernelError as error:
+        raise ChildProcessError(
+            f"{notebook.name}: the kernel died, perhaps out of memory"
+        ) from error
     # papermill takes an interrupt, or a cell's sys.exit(0), for a finished run.
     statuses = {cell.metadata.papermill.status for cell in executed.cells}
     if statuses != {"completed"}:

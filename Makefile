@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable
+
+# Without cached bytecode, every kernel would compile SciPy and Matplotlib again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: book test lint check-site lab bench constraints
+
+book: .venv/.ready
+	$(BIN)/biocap book $(BOOK_FLAGS)
+
+test: .venv/.ready
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Opens every page of the built book. It needs Chromium on PATH.
+check-site: .venv/.ready
+	$(BIN)/pytest -m site
+
+lab: .venv/.ready
+	$(INSTALL) '.[lab]'
+	$(BIN)/jupyter lab notebooks
+
+bench: .venv/.ready
+	$(INSTALL) '.[bench]'
+	$(BIN)/python -m benchmarks
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
+
+.venv/.ready: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) '.[book,cluster,test]'
+	touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "biocap needs Python 3.11+: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv

@@ -1,0 +1,47 @@
+"""`biocap apply`: a saved model and new score files in, candidate lists out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from biocap_core.errors import InputError
+from biocap_core.fusion.model import LIST_COLUMNS
+from biocap_core.io.files import named_inputs
+from biocap_core.io.limits import DEFAULT_LIMITS
+from biocap_core.io.models import load_model
+from biocap_core.io.outputs import check_replaceable, csv_text, write_atomically
+from biocap_core.io.scores import read_scores
+
+
+def apply_to_files(
+    model_path: Path,
+    files: Sequence[str],
+    out: Path,
+    top: int,
+    *,
+    gallery_size: int | None = None,
+    encoding: str | None = None,
+    **limits: int | None,
+) -> list[str]:
+    """Write the candidate lists to ``out``, and return the lines to tell the user."""
+    model = load_model(model_path)
+    if out.resolve() in (path.resolve() for path in named_inputs(files).values()):
+        raise InputError(f"{out}: is also an input; choose another --out")
+    check_replaceable(out, ",".join(f'"{column}"' for column in LIST_COLUMNS))
+    scores = read_scores(
+        files,
+        distance=[name for name, kind in model.matchers.items() if kind == "distances"],
+        gallery_size=gallery_size,
+        encoding=encoding,
+        limits=replace(DEFAULT_LIMITS, **{key: n for key, n in limits.items() if n}),
+        labelled=False,
+    )
+    lists = model.rank(scores, top)
+    # The byte-order mark makes Excel read names as UTF-8.
+    write_atomically({out: csv_text(lists).encode("utf-8-sig")})
+    listed, probes = lists["probe"].nunique(), len(scores.probe_ids)
+    lines = [*scores.provenance.notes]
+    if listed < probes:
+        lines.append(f"Every comparison failed for {probes - listed:,} of the probes.")
+    used = ", ".join(model.matchers)
+    return [*lines, f"Candidate lists for {listed:,} of {probes:,} probes, from {used}: {out}"]

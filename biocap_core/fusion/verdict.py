@@ -169,11 +169,11 @@ def _unavailable_methods(scores: ScoreSet) -> dict[str, str]:
     reasons = {}
     for name, method in METHODS.items():
         if method.needs_scores and all(matcher.kind == "ranks" for matcher in scores.matchers):
-            reasons[name] = "the matchers gave ranks, not scores"
+            reasons[name] = "The matchers gave ranks, not scores."
         elif method.needs_gallery_size and scores.gallery_size is None:
-            reasons[name] = "candidate lists do not reveal the gallery's size; give --gallery-size"
+            reasons[name] = "Lists do not reveal the gallery's size; give --gallery-size."
         elif method.needs_moments and ranks > MAX_RANKS_FOR_MOMENTS:
-            reasons[name] = f"it would hold {ranks:,} ranks; the limit is {MAX_RANKS_FOR_MOMENTS:,}"
+            reasons[name] = f"It would hold {ranks:,} ranks; the limit is {MAX_RANKS_FOR_MOMENTS:,}."
     return reasons
 
 

@@ -60,6 +60,8 @@ class SampleSet:
         What reports call the set.
     image_shape
         ``(height, width)`` if the rows are images.
+    sample_names
+        Each row's file, relative to the folder or manifest read; empty if the rows have no files.
     """
 
     features: np.ndarray
@@ -67,6 +69,7 @@ class SampleSet:
     name: str = "samples"
     image_shape: tuple[int, int] | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    sample_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         features, labels = np.asarray(self.features), np.asarray(self.labels).astype(str)
@@ -112,7 +115,10 @@ class SampleSet:
     def take(self, rows: ArrayLike) -> SampleSet:
         """The set of these rows alone, given as indices or a mask."""
         rows = np.asarray(rows)
-        return replace(self, features=self.features[rows], labels=self.labels[rows])
+        names = tuple(np.array(self.sample_names, dtype=object)[rows]) if self.sample_names else ()
+        return replace(
+            self, features=self.features[rows], labels=self.labels[rows], sample_names=names
+        )
 
 
 @dataclass(frozen=True, eq=False)

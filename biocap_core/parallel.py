@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 # A block's keys, ranks and temporaries then stay near the size of a core's cache.
 BLOCK_CELLS = 2**17
+# Matrix products do their own blocking for the cache, so their blocks only bound the memory.
+PRODUCT_CELLS = 2**23
 
 _progress_shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
 
@@ -39,12 +41,12 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
     return tqdm(items, desc=label, total=total, delay=1, leave=False, file=sys.__stderr__)
 
 
-def row_blocks(rows: int, width: int) -> list[slice]:
-    """Cut ``rows`` rows of ``width`` cells into slices of about `BLOCK_CELLS` cells.
+def row_blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> list[slice]:
+    """Cut ``rows`` rows of ``width`` cells into slices of about ``cells`` cells.
 
     The cut depends on the shape alone, so results do not depend on the number of threads.
     """
-    step = max(1, BLOCK_CELLS // max(1, width))
+    step = max(1, cells // max(1, width))
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 

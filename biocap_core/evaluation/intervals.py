@@ -8,6 +8,7 @@ would give the interval [1, 1].
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 DRAWS = 10_000
 
@@ -55,3 +56,10 @@ def paired_gain(
 ) -> Estimate:
     """The gain in hit rate over a baseline on the same probes, with its interval."""
     return _estimate(hits - baseline_hits, person, (-1, 1), seed)
+
+
+def mean_estimate(by_person: np.ndarray) -> Estimate:
+    """The mean of one unbounded value for each person, with Student's interval."""
+    mean, people = float(by_person.mean()), len(by_person)
+    reach = float(special.stdtrit(people - 1, 0.975) * by_person.std(ddof=1) / np.sqrt(people))
+    return Estimate(mean, (mean - reach, mean + reach))

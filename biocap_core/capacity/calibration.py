@@ -1,0 +1,99 @@
+"""What discriminant axes are worth on people they were not fitted on.
+
+On their own training people, the axes look independent and sharper than they are. So a `Plda` takes
+its variances, its correlations and its redundancy from other people.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from biocap_core.capacity.plda import Moments, pair_information
+
+# The redundancy is an average over pairs of people, so a few hundred samples settle it.
+_SAMPLES_FOR_REDUNDANCY = 400
+_SAMPLES_A_PERSON = 5
+# Even a correct model, fitted on thousands of people, leaves its axes this much overlap.
+_HARMLESS_OVERLAP = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """A group of people, about the training mean.
+
+    Attributes
+    ----------
+    covariances : ndarray, shape (2, d, d)
+        The total and the between-person covariance.
+    samples : ndarray, shape (samples, d)
+        Some of their samples, with ``own_pairs[2, pairs]`` the pairs of rows from one person.
+    """
+
+    moments: Moments
+    covariances: np.ndarray
+    samples: np.ndarray
+    own_pairs: np.ndarray
+
+    @classmethod
+    def of(
+        cls, values: np.ndarray, person: np.ndarray, moments: Moments, centre: np.ndarray
+    ) -> Unseen:
+        each = np.clip(_SAMPLES_FOR_REDUNDANCY // moments.people, 1, _SAMPLES_A_PERSON)
+        people = range(min(moments.people, _SAMPLES_FOR_REDUNDANCY))
+        rows = np.concatenate([np.flatnonzero(person == one)[:each] for one in people])
+        own_pairs = np.array(np.nonzero(person[rows, None] == person[rows]))
+        return cls(moments, np.array(moments.about(centre)), values[rows] - centre, own_pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The leading axes worth keeping, and the nats that they ``promise``."""
+
+    variances: np.ndarray
+    correlations: np.ndarray
+    redundancy: float
+    promise: float
+
+
+class Evidence:
+    """Sums over groups of unseen people, by the position of the axis."""
+
+    def __init__(self, dimension: int) -> None:
+        self._people = self._repeats = 0
+        self._variance_and_cross = np.zeros((2, dimension))
+        self._overlap = np.zeros((dimension, dimension))
+
+    def add(self, unseen: Unseen, axes: np.ndarray) -> None:
+        """Take in one group, as ``axes[d, dimension]`` see it."""
+        self._people += unseen.moments.people
+        self._repeats += unseen.moments.repeats
+        along_axes = np.sum(unseen.covariances @ axes * axes, axis=1)
+        self._variance_and_cross += unseen.moments.people * along_axes
+        # Σ x_i x_j y_i y_j over pairs of different people estimates cov(i, j)² without bias.
+        encoded = unseen.samples @ axes
+        own = encoded[unseen.own_pairs[0]] * encoded[unseen.own_pairs[1]]
+        self._overlap += (encoded.T @ encoded) ** 2 - own.T @ own
+
+    def calibrate(self) -> Calibration:
+        """Keep the number of axes that gives most information once redundancy is divided out."""
+        variances, cross = self._variance_and_cross / self._people
+        variances = np.where(variances > 1e-12, variances, np.inf)
+        rho = cross / variances
+        # Giving up one standard error, and any rise along the axes, stops luck passing for signal.
+        rho = isotonic_regression(rho - (1 - rho**2) / np.sqrt(self._repeats), increasing=False).x
+        rho = np.clip(rho, 0, 1 - 1e-15)
+        information = pair_information(rho)
+        weights = np.sqrt(information) / variances
+        weighted = self._overlap * np.outer(weights, weights)
+        alone = weighted.diagonal().cumsum()
+        together = alone + 2 * np.tril(weighted, -1).sum(axis=1).cumsum()
+        redundancy = np.maximum(
+            together / np.where(alone > 0, alone, np.inf) - _HARMLESS_OVERLAP, 1
+        )
+        promise = information.cumsum() / redundancy
+        last = int(np.argmax(promise.round(9)))
+        kept = slice(last + 1)
+        return Calibration(variances[kept], rho[kept], redundancy[last], promise[last])

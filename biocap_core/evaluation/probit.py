@@ -1,0 +1,37 @@
+"""The probit model of a search: impostors score N(0, 1), and the mate N(μ, σ²).
+
+Only the mates' ranks enter, so it applies to any matcher whose scores some rising function turns
+into these. The posterior over (μ, σ) is computed on a grid.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+# The grid is the prior: flat in ln σ, and in μ/σ, the probit of beating an average impostor.
+_SEPARATIONS = np.linspace(-1, 9, 101)
+_SPREADS = np.geomspace(0.8, 10, 41)
+_EDGES = np.linspace(-5, 8, 326)
+
+
+@cache
+def _mate_score_cells() -> np.ndarray:
+    """The chance of a mate score in each cell between `_EDGES`; shape (models, cells)."""
+    z = _EDGES / _SPREADS[:, None] - _SEPARATIONS[:, None, None]
+    below = special.ndtr(z).reshape(-1, len(_EDGES))
+    below[:, 0], below[:, -1] = 0, 1
+    return np.diff(below, axis=1)
+
+
+def model_hit_rates(ranks: np.ndarray, galleries: np.ndarray) -> np.ndarray:
+    """The chance of a mate within ``ranks`` in ``galleries``; shape (models, their length)."""
+    beaten = special.ndtr(-(_EDGES[1:] + _EDGES[:-1]) / 2)[:, None]
+    return _mate_score_cells() @ special.bdtr(ranks - 1, galleries - 1, beaten)
+
+
+def posterior(ranks: np.ndarray, found: np.ndarray, gallery: int, probes: float) -> np.ndarray:
+    """Each model's probability, given the fractions ``found`` within ascending ``ranks``."""
+    rates = model_hit_rates(ranks, np.array(gallery))
+    chances = np.maximum(np.diff(rates, prepend=0, append=1), 1e-300)
+    return special.softmax(probes * np.log(chances) @ np.diff(found, prepend=0, append=1))

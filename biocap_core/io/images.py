@@ -5,18 +5,15 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from biocap_core.errors import InputError
 from biocap_core.io.limits import Limits
 from biocap_core.parallel import progress
-
-Shape = tuple[int, int]
+from biocap_core.resample import Shape, resize
 
 # Raster formats alone: Pillow would hand PostScript to another program.
 _RASTER = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "GIF", "WEBP", "JPEG2000", "AVIF", "SUN", "TGA")
@@ -53,22 +50,6 @@ def parse_resolution(resolution: str | Shape) -> Shape:
     if not match:
         raise InputError(f"--resolution must be HEIGHTxWIDTH, such as 56x46, not {resolution!r}")
     return int(match[1]), int(match[2])
-
-
-def resize(images: ArrayLike, shape: Shape) -> np.ndarray:
-    """Resize ``images[..., height, width]`` to ``shape``, as float64 and with no rounding.
-
-    Each new pixel is the mean over the area that it covers, parts of old pixels included.
-    """
-    images = np.asarray(images)
-    return _shares(images.shape[-2], shape[0]) @ images @ _shares(images.shape[-1], shape[1]).T
-
-
-@lru_cache(maxsize=8)
-def _shares(old: int, new: int) -> np.ndarray:
-    """The share of each new pixel that each old one covers; shape (new, old)."""
-    edges = np.arange(new + 1)[:, None] * old / new
-    return np.diff(np.clip(edges - np.arange(old), 0, 1), axis=0) * new / old
 
 
 def has_image_suffix(name: str) -> bool:

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from biocap_core.errors import InputError
+from biocap_core.io.files import natural_key
 from biocap_core.io.images import has_image_suffix, is_image
 
 _PERSON = "{person}"
@@ -46,7 +47,7 @@ def matches(name: str, rule: str) -> bool:
 def list_folder(root: Path, exclude: Sequence[str] = (), pattern: str | None = None) -> Listing:
     """The images under ``root`` in natural order. The person is their folder, or by ``pattern``."""
     listing, images = Listing(root), []
-    for name in listing.not_excluded(list(_walk(root)), exclude):
+    for name in listing.not_excluded(list(walk(root)), exclude):
         if why := _why_stray(root / name):
             listing.left_out.append((name, why))
         else:
@@ -77,13 +78,13 @@ def suggest_exclude(odd: Sequence[str], names: Sequence[str]) -> str | None:
     return None
 
 
-def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[str]:
+def walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[str]:
     """Each file's relative path. A hidden folder, or a link back up, is given but not entered."""
     above = (*above, folder.resolve())
     for name in sorted(os.listdir(folder), key=natural_key):
         path = folder / name
         if path.is_dir() and not _is_hidden(name) and path.resolve() not in above:
-            yield from _walk(path, f"{prefix}{name}/", above)
+            yield from walk(path, f"{prefix}{name}/", above)
         else:
             yield prefix + name
 
@@ -161,7 +162,3 @@ def _readings(pattern: str) -> list[re.Pattern[str]]:
         f'--pattern {pattern} must hold {_PERSON} once, as in "{_PERSON}_*", or be a regular '
         "expression with a group around the person"
     )
-
-
-def natural_key(name: str) -> list[str | int]:
-    return [int(p) if i % 2 else p.lower() for i, p in enumerate(re.split(r"(\d+)", name))]

@@ -1,0 +1,128 @@
+"""Input files: their names, hashes, bytes and NumPy arrays."""
+
+import gzip
+import hashlib
+import math
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO
+
+import numpy as np
+
+from biocap_core.errors import InputError
+from biocap_core.io.limits import DEFAULT_LIMITS, Limits
+
+Source = str | os.PathLike[str]
+
+_DIGITS = re.compile(r"([0-9]+)")
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
+
+
+def named_inputs(sources: Source | Iterable[Source]) -> dict[str, Path]:
+    """Name each input by its stem, or by ``NAME=PATH``; two with one name are an error.
+
+    An existing file or folder whose name holds ``=`` is a path. ``a.csv.gz`` is named ``a``.
+    """
+    inputs: dict[str, Path] = {}
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"a {type(source).__name__} needs a name: pass {{name: value}}")
+        name, equals, rest = os.fspath(source).partition("=")
+        if equals and name.strip() and isinstance(source, str) and not os.path.exists(source):
+            name, path = name.strip(), Path(rest).expanduser()
+        else:
+            path = Path(source).expanduser()
+            whole = Path(os.path.abspath(path))
+            name = whole.name if os.path.isdir(path) else _without_gz(whole).stem
+        if name in inputs:
+            raise InputError(
+                f"{inputs[name]} and {path} are both named {name!r}; name them with NAME=PATH"
+            )
+        inputs[name] = path
+    return inputs
+
+
+def _without_gz(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts ``s2`` before ``s10``, and never ties two different texts."""
+    parts: list = _DIGITS.split(text.casefold())
+    parts[1::2] = [(len(digits := part.lstrip("0")), digits) for part in parts[1::2]]
+    return parts, text
+
+
+@contextmanager
+def reading(path: object, *also: type[Exception]) -> Iterator[None]:
+    """Turn the errors of a missing or damaged file into an `InputError` that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_DAMAGE, *also) as error:
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise InputError(f"{path}: cannot be read: {cause}") from error
+
+
+def sha256(path: Path) -> str:
+    """The file's SHA-256, in hexadecimal."""
+    with reading(path), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS) -> bytes:
+    """The file's contents, decompressed if its name ends in .gz."""
+    with reading(path):
+        limits.check_bytes(path.stat().st_size, path)
+        if path.suffix.lower() != ".gz":
+            return path.read_bytes()
+        with gzip.open(path) as file:
+            # A gzip file's stated size wraps at 4 GB. Seeking measures it and keeps nothing.
+            size = file.seek(limits.max_bytes + 1)
+            limits.check_bytes(size, path)
+            file.rewind()
+            return file.read()
+
+
+def load_npy(path: Path, limits: Limits = DEFAULT_LIMITS) -> np.ndarray:
+    """The array in a .npy file, memory-mapped and read-only. Nothing is unpickled."""
+    with reading(path):
+        with open(path, "rb") as file:
+            _check_header(file, path.stat().st_size, path, limits)
+        return np.lib.format.open_memmap(path, mode="r")
+
+
+def load_npz(path: Path, limits: Limits = DEFAULT_LIMITS) -> dict[str, np.ndarray]:
+    """The arrays in a .npz file, by name. Nothing is unpickled."""
+    arrays = {}
+    with reading(path), zipfile.ZipFile(path) as archive:
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()), path)
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            with archive.open(member) as file:
+                _check_header(file, member.file_size, f"{path}, array {name!r}", limits)
+                file.seek(0)
+                arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
+    return arrays
+
+
+def _check_header(file: IO[bytes], size: int, source: object, limits: Limits) -> None:
+    npy = np.lib.format
+    first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise InputError(
+            f"{source}: holds pickled Python objects, which are never loaded; "
+            "save numbers with .astype(float) and text with .astype(str)"
+        )
+    limits.check_cells(math.prod(shape), source)
+    if file.tell() + math.prod(shape) * max(dtype.itemsize, 1) > size:
+        raise InputError(f"{source}: is cut short of its stated shape {shape}")

@@ -173,7 +173,9 @@ def _unavailable_methods(scores: ScoreSet) -> dict[str, str]:
         elif method.needs_gallery_size and scores.gallery_size is None:
             reasons[name] = "Lists do not reveal the gallery's size; give --gallery-size."
         elif method.needs_moments and ranks > MAX_RANKS_FOR_MOMENTS:
-            reasons[name] = f"It would hold {ranks:,} ranks; the limit is {MAX_RANKS_FOR_MOMENTS:,}."
+            reasons[name] = (
+                f"It would hold {ranks:,} ranks; the limit is {MAX_RANKS_FOR_MOMENTS:,}."
+            )
     return reasons
 
 

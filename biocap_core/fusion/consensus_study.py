@@ -1,0 +1,99 @@
+"""The accuracy of the paper's section 2 rules on a `ScoreSet`, where its size allows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from biocap_core.data import ScoreSet
+from biocap_core.evaluation.cmc import MateRanks
+from biocap_core.fusion.blocks import BlockReader, probe_blocks
+from biocap_core.fusion.consensus import MAX_EXHAUSTIVE, consensus_ranking, kendall_heuristic
+from biocap_core.fusion.distances import DISTANCES
+from biocap_core.fusion.draws import deal_draws
+from biocap_core.fusion.matrix_metric import MAX_SIDE, Form, fit_matrix_metric
+from biocap_core.parallel import thread_map
+
+# Each probe costs an N × N assignment for each rule. At this many probes × N², minutes in all.
+MAX_WORK = 1_000_000_000
+_FORMS: dict[Form, str] = {
+    "rounded": "matrix metric, eq. (2)",
+    "exact": "matrix metric, exact minimiser",
+    "cross": "matrix metric, cross blocks",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ConsensusStudy:
+    """The mates' places under each rule, or why it was skipped, and every rule's label."""
+
+    methods: dict[str, MateRanks]
+    skipped: dict[str, str]
+    labels: dict[str, str]
+
+
+def evaluate_consensus(scores: ScoreSet, folds: np.ndarray, seed: int = 0) -> ConsensusStudy:
+    """Run each rule on every mated probe. C is fitted on the probes of the other ``folds``."""
+    size, mated = len(scores.gallery_subjects), np.flatnonzero(scores.mates >= 0)
+    labels = {f"consensus_{name}": f"consensus, {name.capitalize()}" for name in DISTANCES}
+    labels["consensus_footrule"] = "consensus, footrule"
+    if size > MAX_EXHAUSTIVE:
+        labels["consensus_kendall"] += " (heuristic)"
+    labels |= {f"matrix_{form}": label for form, label in _FORMS.items()}
+    skipped = _unaffordable(scores, folds, list(labels))
+    if len(skipped) == len(labels):
+        return ConsensusStudy({}, skipped, labels)
+
+    ranks, mates, unscored = _permutations(scores, folds, seed)
+    places = {key: np.zeros(len(folds), np.intp) for key in labels if key not in skipped}
+
+    def run(key: str, rule: Callable[[np.ndarray], np.ndarray], probes: np.ndarray) -> None:
+        found = thread_map(lambda p: rule(ranks[:, p])[mates[p]], probes.tolist(), labels[key])
+        places[key][probes] = found
+
+    for name in DISTANCES:
+        if name == "kendall" and size > MAX_EXHAUSTIVE:
+            run("consensus_kendall", kendall_heuristic, mated)
+        elif f"consensus_{name}" in places:
+            run(f"consensus_{name}", partial(consensus_ranking, distance=name), mated)
+    for fold in np.unique(folds[mated]) if "matrix_exact" in places else ():
+        metric = fit_matrix_metric(ranks[:, folds != fold])
+        for form in _FORMS:
+            run(f"matrix_{form}", partial(metric.fuse, form=form), mated[folds[mated] == fold])
+    tied, person = (~unscored[mated]).astype(np.intp), scores.person[mated]
+    methods = {key: MateRanks(at[mated] - 1, tied, person, size) for key, at in places.items()}
+    return ConsensusStudy(methods, skipped, labels)
+
+
+def _unaffordable(scores: ScoreSet, folds: np.ndarray, keys: list[str]) -> dict[str, str]:
+    size = len(scores.gallery_subjects)
+    work, side = len(folds) * size**2, len(scores.matchers) * size
+    if scores.depth is not None:
+        return dict.fromkeys(keys, "It needs full rankings, not candidate lists.")
+    if work > MAX_WORK:
+        return dict.fromkeys(keys, f"Probes × gallery² is {work:,}; the limit is {MAX_WORK:,}.")
+    skipped = {}
+    for key in keys:
+        if key in ("consensus_ulam", "consensus_cayley") and size > MAX_EXHAUSTIVE:
+            skipped[key] = f"It is solved exactly for galleries of up to {MAX_EXHAUSTIVE}."
+        elif key.startswith("matrix") and side > MAX_SIDE:
+            skipped[key] = f"Matchers × gallery is {side:,}; the limit is {MAX_SIDE:,}."
+        elif key.startswith("matrix") and len(np.unique(folds)) < 2:
+            skipped[key] = "It needs other people to train on."
+    return skipped
+
+
+def _permutations(scores: ScoreSet, folds: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
+    """Strict ranks[matcher, probe, entry], the mates, and whether no matcher scored the mate.
+
+    The gallery is shuffled, since a solver settles draws by position.
+    """
+    draws, count = deal_draws(scores, folds, seed), len(scores.matchers)
+    order, parts, unscored = np.argsort(draws.entries), [], []
+    for rows in probe_blocks(scores, np.arange(len(folds))):
+        reader = BlockReader(scores, rows)
+        parts.append([reader.strict_ranks(j, draws.priority)[:, order] for j in range(count)])
+        scored = reader.block().scored.any(axis=0)
+        unscored.append(~scored[np.arange(len(rows)), reader.mate_slots])
+    return np.concatenate(parts, axis=1), np.argsort(order)[scores.mates], np.concatenate(unscored)

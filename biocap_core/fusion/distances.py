@@ -1,0 +1,86 @@
+"""The six distances between rankings that section 2 of Rukhin and Malioutov names.
+
+A ranking is a permutation of 1…N: ``ranking[i]`` is the rank of gallery entry i.
+"""
+
+from bisect import bisect_left, insort
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biocap_core.errors import InputError
+
+
+def as_rankings(rankings: ArrayLike) -> np.ndarray:
+    """Return ``rankings[..., N]`` as whole numbers, if each is a permutation of 1…N."""
+    array = np.asarray(rankings)
+    if not array.ndim or not array.size or (np.sort(array) != np.arange(array.shape[-1]) + 1).any():
+        raise InputError("each ranking must be a permutation of 1 to N; break ties first")
+    return array.astype(np.int64)
+
+
+def permutation_matrix(ranking: ArrayLike) -> np.ndarray:
+    """P, with a 1 in row i and the column of its rank; shape (N, N)."""
+    ranks = as_rankings(ranking)
+    return np.eye(ranks.shape[-1])[ranks - 1]
+
+
+def _relative(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """The second's place, from 0, for each entry in the first's order: all a distance needs."""
+    one, other = as_rankings(first), as_rankings(second)
+    if one.shape != other.shape or one.ndim != 1:
+        raise InputError(f"give two rankings of one gallery, not {one.shape} and {other.shape}")
+    return other[np.argsort(one)] - 1
+
+
+def _moves(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    places = _relative(first, second)
+    return places - np.arange(len(places))
+
+
+def hamming(first: ArrayLike, second: ArrayLike) -> int:
+    """The number of entries whose ranks differ."""
+    return int(np.count_nonzero(_moves(first, second)))
+
+
+def spearman(first: ArrayLike, second: ArrayLike) -> float:
+    """The root of the summed squared differences in rank."""
+    return float(np.linalg.norm(_moves(first, second)))
+
+
+def footrule(first: ArrayLike, second: ArrayLike) -> int:
+    """The summed absolute differences in rank."""
+    return int(np.abs(_moves(first, second)).sum())
+
+
+def kendall(first: ArrayLike, second: ArrayLike) -> int:
+    """The number of pairs in opposite order: the fewest swaps of neighbours."""
+    seen: list[int] = []
+    discordant = 0
+    for place in _relative(first, second).tolist():
+        discordant += len(seen) - bisect_left(seen, place)
+        insort(seen, place)
+    return discordant
+
+
+def ulam(first: ArrayLike, second: ArrayLike) -> int:
+    """The fewest entries to take out and put back: N less the longest run in common order."""
+    places = _relative(first, second).tolist()
+    lowest_ends: list[int] = []
+    for place in places:
+        length = bisect_left(lowest_ends, place)
+        lowest_ends[length : length + 1] = [place]
+    return len(places) - len(lowest_ends)
+
+
+def cayley(first: ArrayLike, second: ArrayLike) -> int:
+    """The fewest swaps of any two entries."""
+    places, swaps = _relative(first, second).tolist(), 0
+    for start in range(len(places)):
+        while (target := places[start]) != start:
+            places[start], places[target] = places[target], target
+            swaps += 1
+    return swaps
+
+
+DISTANCES = {f.__name__: f for f in (hamming, spearman, footrule, kendall, ulam, cayley)}

@@ -1,0 +1,179 @@
+"""Run a notebook over a grid of parameters, and gather what it records in a table and a plot."""
+
+import io
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import matplotlib
+import nbformat
+import pandas as pd
+from matplotlib.figure import Figure
+
+from biocap_core.errors import InputError
+from biocap_core.io.outputs import check_replaceable, csv_text, write_atomically
+from biocap_core.io.public import data_root
+from biocap_core.parallel import progress
+from biocap_core.plots import use_style
+from biocap_core.plots.sweep import plot_sweep
+from biocap_core.run.sweep_fingerprints import Fingerprints, digest
+from biocap_core.run.sweep_grid import parameter_defaults, read_grid
+from biocap_core.run.sweep_runs import Outcome, Run
+
+_OWN_COLUMNS = ("status", "error", "folder")
+_TABLE_MARK = ",".join(f'"{name}"' for name in _OWN_COLUMNS) + "\n"
+_PLOT_MARK = "biocap sweep"
+_MAX_PANELS = 12
+# The runs fill the cores, so each gets one thread, and draws no bar over the sweep's own.
+_KERNEL_ENVIRONMENT = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "LOKY_MAX_CPU_COUNT",
+        "TQDM_DISABLE",
+    ),
+    "1",
+)
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """A sweep's table, one row a run, and how many runs failed or were already done."""
+
+    table: pd.DataFrame
+    failed: int
+    reused: int
+
+
+def sweep(
+    notebook: Path, grid: Path, out: Path, *, jobs: int | None = None, scheduler: str | None = None
+) -> SweepResult:
+    """Run ``notebook`` for each combination in ``grid``; write sweep.csv, sweep.png and runs/.
+
+    A run that finished earlier in ``out``, on the same inputs, is not repeated.
+
+    Parameters
+    ----------
+    jobs
+        Runs at once; by default one for each core, here or in the cluster.
+    scheduler
+        The address of a Dask cluster whose workers see the same files.
+    """
+    document = _read_notebook(notebook)
+    defaults = parameter_defaults(document)
+    axes = read_grid(grid, defaults)
+    check_replaceable(out / "sweep.csv", _TABLE_MARK)
+    check_replaceable(out / "sweep.png", _PLOT_MARK)
+
+    fingerprints = Fingerprints(document, ignore=out)
+    environment = {**_KERNEL_ENVIRONMENT, "BIOCAP_DATA": str(data_root())}
+    runs = {}
+    for values in itertools.product(*axes.values()):
+        parameters = dict(zip(axes, values, strict=True))
+        # Named by its values, a run keeps its folder when the grid grows or is reordered.
+        folder = out.absolute() / "runs" / digest([notebook.name, parameters])[:12]
+        fingerprint = fingerprints.of(defaults | parameters)
+        runs[folder] = Run(
+            notebook.absolute(), parameters, folder, fingerprint, Path.cwd(), environment
+        )
+
+    outcomes = {folder: done for folder, run in runs.items() if (done := run.earlier_outcome())}
+    pending = [run for folder, run in runs.items() if folder not in outcomes]
+    if pending:
+        with _restored(environment), _workers(jobs, scheduler) as parallel:
+            finished = parallel(joblib.delayed(run.perform)() for run in pending)
+            outcomes.update(progress(finished, "runs", len(pending)))
+
+    table = _table([(run, outcomes[folder]) for folder, run in runs.items()])
+    plot = _plot(table, list(table.columns[: len(axes)]))
+    write_atomically({out / "sweep.csv": csv_text(table), out / "sweep.png": plot})
+    failed = sum(outcome.error is not None for outcome in outcomes.values())
+    return SweepResult(table, failed, reused=len(runs) - len(pending))
+
+
+def _read_notebook(path: Path) -> nbformat.NotebookNode:
+    try:
+        document = nbformat.read(path, as_version=4)
+        has_parameters = bool(parameter_defaults(document))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, AttributeError, SyntaxError, nbformat.ValidationError):
+        has_parameters = False
+    if not has_parameters:
+        raise InputError(f"{path}: is not a notebook with a cell tagged `parameters`")
+    return document
+
+
+@contextmanager
+def _restored(names: Mapping[str, str]) -> Iterator[None]:
+    """Undo what runs in this process set in its environment."""
+    before = {name: os.environ[name] for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        for name in names:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
+def _workers(jobs: int | None, scheduler: str | None) -> Iterator[joblib.Parallel]:
+    """Threads here, since each kernel is a process of its own, or else a cluster's workers."""
+
+    def parallel(at_once: int) -> joblib.Parallel:
+        # With n_jobs=1, joblib would do the work in this thread.
+        return joblib.Parallel(
+            at_once + 1, pre_dispatch=at_once, batch_size=1, return_as="generator_unordered"
+        )
+
+    if scheduler is None:
+        with joblib.parallel_config("threading"):
+            yield parallel(jobs or joblib.cpu_count())
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install biocap's `cluster` extra") from None
+    try:
+        client = Client(scheduler)
+    except (OSError, ValueError):
+        raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there") from None
+    with client, joblib.parallel_config("dask", client=client):
+        yield parallel(jobs or sum(client.nthreads().values()) or joblib.cpu_count())
+
+
+def _table(results: Sequence[tuple[Run, Outcome]]) -> pd.DataFrame:
+    """Parameters as given, recorded figures, then the status, error and folder of each run."""
+    parameters = pd.DataFrame([run.parameters for run, _ in results], dtype=object)
+    parameters = parameters.map(lambda value: str(value) if isinstance(value, list) else value)
+    parameters = parameters.rename(columns={name: f"{name} (given)" for name in _OWN_COLUMNS})
+    figures = pd.DataFrame([outcome.figures for _, outcome in results])
+    taken = (*parameters, *_OWN_COLUMNS)
+    figures = figures.rename(columns={name: f"{name} (recorded)" for name in taken})
+    own = [
+        ("failed", outcome.error, "") if outcome.error else ("ok", "", f"runs/{run.folder.name}")
+        for run, outcome in results
+    ]
+    return pd.concat([parameters, figures, pd.DataFrame(own, columns=_OWN_COLUMNS)], axis=1)
+
+
+def _plot(table: pd.DataFrame, parameters: list[str]) -> bytes:
+    """A PNG image with a panel for each recorded number."""
+    names = list(table.drop(columns=parameters).select_dtypes("number"))[:_MAX_PANELS]
+    columns, rows = (2, (len(names) + 1) // 2) if len(names) > 1 else (1, 1)
+    image = io.BytesIO()
+    with matplotlib.rc_context():
+        use_style()
+        figure = Figure((5.5 * columns, 3.3 * rows))
+        for panel, name in enumerate(names, start=1):
+            plot_sweep(table, parameters, name, figure.add_subplot(rows, columns, panel))
+        if not names:
+            figure.text(0.5, 0.5, "No run recorded a number.", ha="center")
+        figure.savefig(image, format="png", metadata={"Software": _PLOT_MARK})
+    return image.getvalue()

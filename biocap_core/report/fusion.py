@@ -11,7 +11,7 @@ from biocap_core.errors import InputError
 from biocap_core.fusion.consensus_study import evaluate_consensus
 from biocap_core.fusion.methods import METHODS
 from biocap_core.fusion.verdict import FusionStudy, study_fusion
-from biocap_core.io.limits import DEFAULT_LIMITS, Limits
+from biocap_core.io.limits import DEFAULT_LIMITS
 from biocap_core.io.models import model_document
 from biocap_core.io.scores import read_scores
 from biocap_core.parallel import show_progress
@@ -91,10 +91,7 @@ def _load(parameters: dict[str, Any]) -> ScoreSet:
         announce("Simulating three matchers")
         return dependent_matchers(DEMO_RANK1, 600, 400, unmated=200, seed=parameters["seed"])
     announce("Reading the scores")
-    limits = Limits(
-        max_cells=parameters["max_cells"] or DEFAULT_LIMITS.max_cells,
-        max_bytes=parameters["max_bytes"] or DEFAULT_LIMITS.max_bytes,
-    )
+    limits = DEFAULT_LIMITS.overridden(parameters)
     return read_scores(parameters["scores"], limits=limits, **reading)
 
 

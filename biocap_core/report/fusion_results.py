@@ -17,7 +17,7 @@ from biocap_core.fusion.verdict import FusionStudy, Verdict
 from biocap_core.io.models import rule_parameters
 from biocap_core.parallel import row_blocks
 from biocap_core.report.common import counted
-from biocap_core.report.forecast import forecast_document
+from biocap_core.report.forecast import LARGEST_GALLERY_NOTE, forecast_document
 
 # Curves are stored whole up to this many points, and thinned beyond.
 FULL_CURVE_POINTS = 1000
@@ -41,7 +41,7 @@ class Accuracy:
 
     @cached_property
     def forecast(self) -> Forecast:
-        return forecast_rank1(self.ranks, seed=self.seed)
+        return forecast_rank1(self.ranks)
 
     @cached_property
     def open_set(self) -> OpenSetCurve | None:
@@ -194,7 +194,10 @@ def null_reasons(found: Findings) -> list[str]:
         notes.append("A mean rank is undefined where a mate lies past the end of a candidate list.")
     for name, accuracy in found.matchers.items():
         if accuracy.forecast.reason:
-            notes.append(f"{name} has no forecast. {accuracy.forecast.reason}")
+            notes.append(f"{name} has no forecast for larger galleries. {accuracy.forecast.reason}")
+    forecasts = [accuracy.forecast for accuracy in found.matchers.values()]
+    if any(f.points and f.largest_gallery(found.target_rank1, 0) is None for f in forecasts):
+        notes.append(LARGEST_GALLERY_NOTE)
     if any(accuracy.list_length(found.target_hit_rate).assured is None for accuracy in measured):
         notes.append(
             "A list length is undefined where no list reaches the target hit rate or, for the "

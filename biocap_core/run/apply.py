@@ -1,7 +1,6 @@
 """`biocap apply`: a saved model and new score files in, candidate lists out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from biocap_core.errors import InputError
@@ -33,7 +32,7 @@ def apply_to_files(
         distance=[name for name, kind in model.matchers.items() if kind == "distances"],
         gallery_size=gallery_size,
         encoding=encoding,
-        limits=replace(DEFAULT_LIMITS, **{key: n for key, n in limits.items() if n}),
+        limits=DEFAULT_LIMITS.overridden(limits),
         labelled=False,
     )
     lists = model.rank(scores, top)

@@ -1,0 +1,29 @@
+"""Rank-1 against gallery size."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from biocap_core.evaluation.forecast import Forecast
+from biocap_core.plots import axes_or_new, literal
+
+
+def plot_forecast(
+    forecast: Forecast, ax: Axes | None = None, *, label: str = "", colour: str | None = None
+) -> Axes:
+    """A solid line up to the size observed, which has a dot, and a dashed one beyond."""
+    ax = axes_or_new(ax)
+    sizes, rates, low, high = np.transpose([(p.gallery, p.rank1, *p.band) for p in forecast.points])
+    seen = sum(not point.extrapolated for point in forecast.points)
+    (line,) = ax.plot(
+        sizes[:seen], rates[:seen], "-o", markevery=[-1], ms=5, c=colour, label=literal(label)
+    )
+    ax.plot(sizes[seen - 1 :], rates[seen - 1 :], "--", color=line.get_color())
+    ax.fill_between(sizes, low, high, color=line.get_color(), alpha=0.13, linewidth=0)
+    ax.set(xscale="log", xlabel="People in the gallery (dashed: extrapolated)", ylabel="Rank-1")
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_minor_formatter(lambda *_: "")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if label:
+        ax.legend(loc="lower left")
+    return ax

@@ -1,0 +1,60 @@
+"""A forecast in results.json, and in words."""
+
+from typing import Any
+
+from biocap_core.evaluation.forecast import Forecast
+from biocap_core.report.common import percent
+
+LARGEST_GALLERY_NOTE = (
+    "A largest gallery is undefined where even the smallest gallery forecast misses the target."
+)
+
+
+def forecast_document(forecast: Forecast, target: float) -> dict[str, Any]:
+    """The keys ``forecast`` and ``largest_gallery``."""
+    if not forecast.points:
+        return {"forecast": None, "largest_gallery": None}
+    return {
+        "forecast": [
+            {
+                "gallery": point.gallery,
+                "rank1": point.rank1,
+                "band": list(point.band),
+                "extrapolated": point.extrapolated,
+            }
+            for point in forecast.points
+        ],
+        "largest_gallery": {
+            "target": target,
+            "gallery": forecast.largest_gallery(target),
+            "band": [forecast.largest_gallery(target, end) for end in (0, 1)],
+            "at_least": forecast.points[-1].rank1 >= target,
+        },
+    }
+
+
+def gallery_sentence(forecast: Forecast, target: float) -> str:
+    """How large a gallery keeps the target rank-1, or ``""`` without a forecast."""
+    if not forecast.points:
+        return ""
+    first, last, goal = forecast.points[0], forecast.points[-1], f"{100 * target:g}%"
+    size, low, high = (forecast.largest_gallery(target, end) for end in (None, 0, 1))
+    if size is None:
+        return (
+            f"Rank-1 is below {goal} even in a gallery of {first.gallery:,}, "
+            f"where it is {percent(first.rank1)}."
+        )
+    extrapolated = size > max(p.gallery for p in forecast.points if not p.extrapolated)
+    how = "extrapolated; " if extrapolated else ""
+    lowest = f"{low:,}" if low else f"under {first.gallery:,}"
+    if last.rank1 >= target:
+        doubt = "" if low == size else f" The low end of the 90% band is {lowest} people."
+        return (
+            f"Rank-1 stays above {goal} in a gallery of {size:,} people, which is as far as this "
+            f"data can {'be extrapolated' if extrapolated else 'show'}.{doubt}"
+        )
+    highest = f"{high:,} or more" if last.band[1] >= target else f"{high:,}"
+    return (
+        f"Rank-1 stays above {goal} up to a gallery of about {size:,} people "
+        f"({how}90% band {lowest} to {highest})."
+    )

@@ -1,8 +1,8 @@
 """Identity information measured on people whom the model has never seen.
 
 People are dealt into five folds. For each, a `Plda` is fitted on the other four, and scores the
-pairs of captures in the fifth. The dimension, the shrinkage and the calibration of the axes come from
-a cross-validation inside the four.
+pairs of captures in the fifth. The dimension, the shrinkage and the calibration of the axes come
+from a cross-validation inside the four.
 """
 
 from dataclasses import dataclass

@@ -28,7 +28,7 @@ class Pca:
     def encode(self, features: np.ndarray) -> np.ndarray:
         """The templates of ``features[sample, r]``; shape (samples, n)."""
         templates = np.empty((len(features), len(self.components)))
-        for rows in row_blocks(*features.shape, PRODUCT_CELLS):
+        for rows in row_blocks(len(features), len(self.mean), PRODUCT_CELLS):
             templates[rows] = (features[rows] - self.mean) @ self.components.T
         return templates
 

@@ -47,7 +47,7 @@ class Moments:
         counts, means = np.bincount(person), person_means(values, person)
         same = np.zeros((values.shape[1],) * 2)
         within = same.copy()
-        for rows in row_blocks(*values.shape, PRODUCT_CELLS):
+        for rows in row_blocks(len(values), len(same), PRODUCT_CELLS):
             count = counts[person[rows], None]
             scaled = values[rows] / np.sqrt(count)
             deviations = (values[rows] - means[person[rows]]) / np.sqrt(count - 1)
@@ -84,7 +84,7 @@ def discriminant_axes(
     """
     total, between = moments.about(moments.mean)
     variances, basis = np.linalg.eigh(total)
-    rank = np.count_nonzero(variances > variances[-1] * len(total) * 1e-14)
+    rank = int(np.sum(variances > variances[-1] * len(total) * 1e-14))
     variances, basis = variances[::-1][:rank], basis[:, ::-1][:, :rank]
     between = basis.T @ between @ basis
     within = np.diag(variances) - between

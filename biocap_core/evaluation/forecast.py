@@ -127,7 +127,7 @@ def _extrapolated(ranks: MateRanks, galleries: np.ndarray, observed: Point) -> l
         return [Point(int(n), 0.0, (0.0, observed.band[1]), True) for n in galleries]
     last = min(ranks.last_rank, observed.gallery - 1)
     edges = 2 ** np.arange(int(last).bit_length())
-    found = np.array([ranks.hits(edge).mean() for edge in edges]) / scored
+    found = np.array([ranks.hits(edge).mean() for edge in edges.tolist()]) / scored
     probes = scored * _effective_probes(ranks.hits(), ranks.person)
     weights = probit.posterior(edges, found, observed.gallery, probes)
 

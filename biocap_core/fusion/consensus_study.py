@@ -94,6 +94,6 @@ def _permutations(scores: ScoreSet, folds: np.ndarray, seed: int) -> tuple[np.nd
     for rows in probe_blocks(scores, np.arange(len(folds))):
         reader = BlockReader(scores, rows)
         parts.append([reader.strict_ranks(j, draws.priority)[:, order] for j in range(count)])
-        scored = reader.block().scored.any(axis=0)
+        scored = np.logical_or.reduce(reader.block().scored)
         unscored.append(~scored[np.arange(len(rows)), reader.mate_slots])
     return np.concatenate(parts, axis=1), np.argsort(order)[scores.mates], np.concatenate(unscored)

@@ -101,7 +101,7 @@ def weighted_mean_rank(scores: ArrayLike, weights: ArrayLike) -> np.ndarray:
             total *= weight
             combined[rows] += total
 
-    thread_map(fuse, row_blocks(len(combined), combined.shape[1]), "Fusing ranks")
+    thread_map(fuse, row_blocks(*by_matcher.shape[1:]), "Fusing ranks")
     return combined
 
 

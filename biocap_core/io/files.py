@@ -62,11 +62,12 @@ def natural_key(text: str) -> tuple[list[str | tuple[int, str]], str]:
 @contextmanager
 def reading(path: object, *also: type[Exception]) -> Iterator[None]:
     """Turn the errors of a missing or damaged file into an `InputError` that names it."""
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
     except InputError:
         raise
-    except (*_DAMAGE, *also) as error:
+    except damage as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise InputError(f"{path}: cannot be read: {cause}") from error
 

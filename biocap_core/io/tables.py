@@ -282,8 +282,8 @@ def read_table(
         notes.append(
             f"{source}: what precedes line {first[top][0]} ({title!r}) was taken as a title."
         )
-    lines, cells = zip(*first[top:], strict=True)
-    cells = (_uncommented(cells[0], separator), *cells[1:])
+    lines = [line for line, _ in first[top:]]
+    cells = [_uncommented(first[top][1], separator), *(row for _, row in first[top + 1 :])]
     longest = max(map(len, cells))
     padded = [row + [""] * (longest - len(row)) for row in cells]
     positions = tuple(

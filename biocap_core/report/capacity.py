@@ -33,7 +33,7 @@ from biocap_core.report.common import announce, results_frame, save_documents
 from biocap_core.simulate.gaussian import gaussian_identities
 
 DEMO_BETWEEN = np.geomspace(12, 0.2, 32)
-# One FastICA iteration costs about M·n·(n + 100) steps. At this many, the whole curve takes minutes.
+# One FastICA iteration costs about M·n·(n + 100) steps. At this many, the curve takes minutes.
 MAX_ICA_WORK = 4_000_000_000
 _READING = ("resolution", "exclude", "pattern", "label_column", "encoding")
 

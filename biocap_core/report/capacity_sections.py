@@ -22,15 +22,13 @@ def show_held_out(datasets: Sequence[DatasetFindings]) -> None:
         if found.held_out is None or found.rank1 is None:
             show_text(f"{found.name}: {found.missing['held_out']}.")
             continue
-        nats = found.held_out.nats
+        nats, (low, high) = found.held_out.nats.value, found.held_out.nats.interval
         rows.append(
             {
                 "Data": found.name,
                 "Features": f"{found.screened.samples.features.shape[1]:,}",
-                "Nats (95% interval)": "{:z.2f} ({:z.2f} to {:z.2f})".format(
-                    nats.value, *nats.interval
-                ),
-                "Bits": f"{nats.value / math.log(2):z.2f}",
+                "Nats (95% interval)": f"{nats:z.2f} ({low:z.2f} to {high:z.2f})",
+                "Bits": f"{nats / math.log(2):z.2f}",
                 "Gallery": f"{found.held_out.ranks.gallery_size:,}",
                 "Rank-1 (95% interval)": "{} ({} to {})".format(
                     *map(percent, (found.rank1.value, *found.rank1.interval))

@@ -76,8 +76,9 @@ def show_methods(found: Findings) -> None:
         show_text(f"Not run: {label}. {why}")
     if isinstance(paper := found.study.rules.get("weighted_mean_rank"), MeanRank):
         weights = zip(found.scores.names, paper.weights, strict=True)
+        listed = "; ".join(f"{name}, {weight:.3f}" for name, weight in weights)
         show_text(
-            f"Eq. (3) of the paper gives the weights {'; '.join(f'{n}, {w:.3f}' for n, w in weights)}. "
+            f"Eq. (3) of the paper gives the weights {listed}. "
             "It never sees who the mate is, so they do not say which matcher is better."
         )
 

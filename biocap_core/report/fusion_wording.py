@@ -52,8 +52,8 @@ def _evidence(verdict: Verdict) -> str:
     gain, interval = points(verdict.gain)
     named = f" ({verdict.best_matcher})" if verdict.decision == "fuse" else ""
     return (
-        f"Fusion puts the right person first in {percent(verdict.fused.rank1)} of searches, against "
-        f"{percent(verdict.single.rank1)} for the best single matcher{named}: "
+        f"Fusion puts the right person first in {percent(verdict.fused.rank1)} of searches, "
+        f"against {percent(verdict.single.rank1)} for the best single matcher{named}: "
         f"{gain} points (95% interval {interval})."
     )
 

@@ -289,18 +289,18 @@ def read_table(
     positions = tuple(
         place for place, column in enumerate(zip(*padded, strict=True)) if any(column)
     )
-    header, *sample = (tuple(row[place] for place in positions) for row in padded)
+    header, *below = [tuple(row[place] for place in positions) for row in padded]
     return _TextTable(
         name=str(source),
         header=header,
-        sample=tuple(sample),
+        sample=tuple(below),
         notes=tuple(notes),
         data=data,
         separator=separator,
         positions=positions,
         longest=longest,
         header_line=lines[0],
-        first_line=lines[1] if sample else data.count(b"\n") + 2,
+        first_line=lines[1] if below else data.count(b"\n") + 2,
         header_cells=len(cells[0]),
         limits=limits,
     )

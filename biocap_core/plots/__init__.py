@@ -2,6 +2,8 @@
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, NullFormatter
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -32,6 +34,20 @@ def use_style() -> None:
 def axes_or_new(ax: Axes | None) -> Axes:
     """The given Axes, or those of a new figure."""
     return ax if ax is not None else plt.subplots()[1]
+
+
+def percent_ticks(axis: Axis) -> None:
+    """Label an axis of fractions as percentages."""
+    axis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis with plain numbers. Call it once the data is drawn."""
+    low, high = axis.get_view_interval()
+    steps = (1, 2, 5) if high < 200 * low else (1, 3) if high < 3000 * low else (1,)
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def literal(name: str) -> str:

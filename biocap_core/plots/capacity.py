@@ -4,19 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from biocap_core.capacity.curve import Curve
 from biocap_core.capacity.published import Channel
-from biocap_core.plots import axes_or_new, literal
+from biocap_core.plots import axes_or_new, literal, plain_log_ticks
 
 
 def plot_curves(curves: Mapping[str, Curve], ax: Axes | None = None) -> Axes:
     """Ī_n against R as in Figs. 1 and 2, with a dot where each curve crosses the diagonal."""
-    ax = axes_or_new(ax)
+    ax, previous = axes_or_new(ax), None
     for name, curve in curves.items():
-        style = ":" if "shuffled" in name else "-"
-        (line,) = ax.plot(curve.rates, curve.information, style, label=literal(name))
+        # A shuffled curve is dotted, in the colour of the curve before it.
+        style, colour = (":", previous) if "shuffled" in name else ("-", None)
+        (line,) = ax.plot(curve.rates, curve.information, style, c=colour, label=literal(name))
+        previous = line.get_color()
         if curve.crossing is not None:
             ax.plot(curve.crossing, curve.crossing, "o", color=line.get_color())
     rates = np.concatenate([curve.rates for curve in curves.values()])
@@ -25,10 +26,8 @@ def plot_curves(curves: Mapping[str, Curve], ax: Axes | None = None) -> Axes:
     ax.plot(diagonal, diagonal, color="grey", linewidth=1, label="information = rate")
     ax.set(xscale="log", ylim=(0, top), ylabel="Information (nats per component)")
     ax.set_xlabel("Rate R = ln M / n (nats per component)")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    ax.xaxis.set_minor_formatter(lambda *_: "")
-    ax.legend()
+    plain_log_ticks(ax.xaxis)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

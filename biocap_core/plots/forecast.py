@@ -2,10 +2,9 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from biocap_core.evaluation.forecast import Forecast
-from biocap_core.plots import axes_or_new, literal
+from biocap_core.plots import axes_or_new, literal, percent_ticks, plain_log_ticks
 
 
 def plot_forecast(
@@ -21,9 +20,8 @@ def plot_forecast(
     ax.plot(sizes[seen - 1 :], rates[seen - 1 :], "--", color=line.get_color())
     ax.fill_between(sizes, low, high, color=line.get_color(), alpha=0.13, linewidth=0)
     ax.set(xscale="log", xlabel="People in the gallery (dashed: extrapolated)", ylabel="Rank-1")
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.xaxis.set_minor_formatter(lambda *_: "")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    plain_log_ticks(ax.xaxis)
+    percent_ticks(ax.yaxis)
     if label:
         ax.legend(loc="lower left")
     return ax

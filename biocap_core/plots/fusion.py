@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from biocap_core.evaluation.cmc import MateRanks
 from biocap_core.evaluation.intervals import Estimate
 from biocap_core.evaluation.open_set import OpenSetCurve
-from biocap_core.plots import COLOURS, axes_or_new, literal
+from biocap_core.plots import COLOURS, axes_or_new, literal, percent_ticks, plain_log_ticks
 
 
 def plot_cmc(
@@ -24,8 +23,9 @@ def plot_cmc(
         (line,) = ax.plot(shown, rates[shown - 1], color=colour, lw=width, label=literal(name))
         line.set(marker="o", markersize=4, markevery=[0])
     ax.set(xscale="log", xlabel="Rank (candidates examined)", ylabel="Mates found")
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlim(left=0.9)
+    plain_log_ticks(ax.xaxis)
+    percent_ticks(ax.yaxis)
     ax.legend(loc="lower right")
     return ax
 
@@ -69,7 +69,7 @@ def plot_open_set(
         xlim=(0, 1),
         ylim=(0, None),
     )
-    ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_ticks(ax.xaxis)
+    percent_ticks(ax.yaxis)
     ax.legend()
     return ax

@@ -67,7 +67,7 @@ def show_published(datasets: Sequence[DatasetFindings]) -> None:
     ]
     show_table(pd.DataFrame(rows))
     for found in datasets:
-        figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.6))
+        figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), width_ratios=(1, 1.1))
         figure.suptitle(literal(found.name))
         plot_spectrum(found.channel, left)
         curves = {"PCA": found.pca.curve, "PCA, shuffled": found.pca.shuffled_curve}

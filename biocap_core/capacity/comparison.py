@@ -6,7 +6,7 @@ import numpy as np
 
 from biocap_core.capacity.held_out import held_out_information
 from biocap_core.data import SampleSet
-from biocap_core.evaluation.intervals import Estimate, mean_estimate
+from biocap_core.evaluation.intervals import Estimate, cross_validated_mean
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def compare(first: SampleSet, second: SampleSet, seed: int = 0) -> Comparison:
         len(kept[0]),
         len(shared),
         (one.nats.value, other.nats.value),
-        mean_estimate(one.by_person - other.by_person),
+        cross_validated_mean(one.by_person - other.by_person, one.folds),
     )
 
 

@@ -23,7 +23,7 @@ from biocap_core.data import SampleSet, first_seen_codes
 from biocap_core.errors import InputError
 from biocap_core.evaluation.cmc import MateRanks, count_rivals
 from biocap_core.evaluation.folds import subject_folds
-from biocap_core.evaluation.intervals import Estimate, mean_estimate
+from biocap_core.evaluation.intervals import Estimate, cross_validated_mean
 from biocap_core.parallel import PRODUCT_CELLS, progress, row_blocks
 
 FOLDS = 5
@@ -44,8 +44,8 @@ class HeldOut:
     ----------
     nats
         The mean log-likelihood ratio of two captures of one person, over all components.
-    by_person : ndarray, shape (M,)
-        The same for each person, in the order of `SampleSet.person`.
+    by_person, folds : ndarray, shape (M,)
+        The same for each person, and their fold, in the order of `SampleSet.person`.
     ranks
         Each probe's mate among the enrolled samples of its own fold.
     settings
@@ -54,6 +54,7 @@ class HeldOut:
 
     nats: Estimate
     by_person: np.ndarray
+    folds: np.ndarray
     ranks: MateRanks
     settings: tuple[Setting, ...]
 
@@ -98,7 +99,8 @@ def held_out_information(
         settings.append(setting)
     above, tied, person = np.concatenate(searches, axis=1)
     ranks = MateRanks(above, tied, person, int(gallery))
-    return HeldOut(mean_estimate(by_person), by_person, ranks, tuple(settings))
+    folds = folds[samples.enrolled_rows]
+    return HeldOut(cross_validated_mean(by_person, folds), by_person, folds, ranks, tuple(settings))
 
 
 class _Folds:

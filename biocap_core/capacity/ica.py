@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 MAX_ITERATIONS = 200
 
@@ -21,7 +22,9 @@ class Ica:
 def fit_ica(whitened: np.ndarray, seed: int = 0, iterations: int = MAX_ITERATIONS) -> Ica:
     """Rotate ``whitened[M, n]``, whose covariance is the identity, towards independence."""
     model = FastICA(whiten=False, max_iter=iterations, random_state=seed % 2**32)
-    with warnings.catch_warnings(record=True) as caught:
+    # Where FastICA does not settle, it magnifies the last bits of its input and of its sums. These
+    # would differ with the data's units, and with the number of threads.
+    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
         warnings.simplefilter("always")
-        model.fit(whitened)
+        model.fit(np.ascontiguousarray(whitened.round(4)))
     return Ica(model.components_, not any(w.category is ConvergenceWarning for w in caught))

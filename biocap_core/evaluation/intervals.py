@@ -1,8 +1,8 @@
-"""Intervals for rates and paired gains, by a Bayesian bootstrap over people.
+"""95% intervals that count people, not probes, as the independent units.
 
-Each draw gives every person a random weight, so that one person's probes move together. Half an
-imaginary person is added at each extreme (Jeffreys' prior). Without that, ten hits out of ten
-would give the interval [1, 1].
+Rates and paired gains use a Bayesian bootstrap. Each draw gives every person a random weight, so
+that one person's probes move together. Half an imaginary person is added at each extreme (Jeffreys'
+prior). Without that, ten hits out of ten would give the interval [1, 1].
 """
 
 from dataclasses import dataclass
@@ -58,8 +58,16 @@ def paired_gain(
     return _estimate(hits - baseline_hits, person, (-1, 1), seed)
 
 
-def mean_estimate(by_person: np.ndarray) -> Estimate:
-    """The mean of one unbounded value for each person, with Student's interval."""
-    mean, people = float(by_person.mean()), len(by_person)
-    reach = float(special.stdtrit(people - 1, 0.975) * by_person.std(ddof=1) / np.sqrt(people))
+def cross_validated_mean(by_person: np.ndarray, folds: np.ndarray) -> Estimate:
+    """The mean of an unbounded score that each person got while their fold was held out.
+
+    Student's interval would take the fitted models as given, and be up to half too narrow. So the
+    variance is the larger of those between people and between folds, times Nadeau and Bengio's
+    allowance for overlapping training sets (*Inference for the Generalization Error*).
+    """
+    mean, people, sizes = float(by_person.mean()), len(by_person), np.bincount(folds)
+    count = len(sizes)
+    between_folds = sizes @ (np.bincount(folds, by_person) / sizes - mean) ** 2 / (count - 1)
+    variance = max(by_person.var(ddof=1), between_folds) * (1 + count / (count - 1)) / people
+    reach = float(special.stdtrit(people - 1, 0.975) * np.sqrt(variance))
     return Estimate(mean, (mean - reach, mean + reach))

@@ -11,7 +11,7 @@ from biocap_core.evaluation.cmc import MateRanks
 from biocap_core.fusion.blocks import BlockReader, probe_blocks
 from biocap_core.fusion.consensus import MAX_EXHAUSTIVE, consensus_ranking, kendall_heuristic
 from biocap_core.fusion.distances import DISTANCES
-from biocap_core.fusion.draws import deal_draws
+from biocap_core.fusion.draws import Draws, deal_draws
 from biocap_core.fusion.matrix_metric import MAX_SIDE, Form, fit_matrix_metric
 from biocap_core.parallel import thread_map
 
@@ -45,12 +45,18 @@ def evaluate_consensus(scores: ScoreSet, folds: np.ndarray, seed: int = 0) -> Co
     if len(skipped) == len(labels):
         return ConsensusStudy({}, skipped, labels)
 
-    ranks, mates, unscored = _permutations(scores, folds, seed)
+    draws = deal_draws(scores, folds, seed)
+    ranks, unscored = _permutations(scores, draws)
+    by_draw = np.argsort(draws.entries)
     places = {key: np.zeros(len(folds), np.intp) for key in labels if key not in skipped}
 
     def run(key: str, rule: Callable[[np.ndarray], np.ndarray], probes: np.ndarray) -> None:
-        found = thread_map(lambda p: rule(ranks[:, p])[mates[p]], probes.tolist(), labels[key])
-        places[key][probes] = found
+        def place(probe: int) -> int:
+            # A solver settles draws by position, so each probe's gallery is shuffled afresh.
+            order = np.random.default_rng(draws.rankings[:, probe]).permutation(by_draw)
+            return rule(ranks[:, probe, order])[order == scores.mates[probe]][0]
+
+        places[key][probes] = thread_map(place, probes.tolist(), labels[key])
 
     for name in DISTANCES:
         if name == "kendall" and size > MAX_EXHAUSTIVE:
@@ -84,16 +90,12 @@ def _unaffordable(scores: ScoreSet, folds: np.ndarray, keys: list[str]) -> dict[
     return skipped
 
 
-def _permutations(scores: ScoreSet, folds: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
-    """Strict ranks[matcher, probe, entry], the mates, and whether no matcher scored the mate.
-
-    The gallery is shuffled, since a solver settles draws by position.
-    """
-    draws, count = deal_draws(scores, folds, seed), len(scores.matchers)
-    order, parts, unscored = np.argsort(draws.entries), [], []
-    for rows in probe_blocks(scores, np.arange(len(folds))):
+def _permutations(scores: ScoreSet, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
+    """Strict ranks[matcher, probe, entry], and whether no matcher scored each probe's mate."""
+    parts, unscored = [], []
+    for rows in probe_blocks(scores, np.arange(len(scores.mates))):
         reader = BlockReader(scores, rows)
-        parts.append([reader.strict_ranks(j, draws.priority)[:, order] for j in range(count)])
+        parts.append([reader.strict_ranks(j, draws.priority) for j in range(len(scores.matchers))])
         scored = np.logical_or.reduce(reader.block().scored)
         unscored.append(~scored[np.arange(len(rows)), reader.mate_slots])
-    return np.concatenate(parts, axis=1), np.argsort(order)[scores.mates], np.concatenate(unscored)
+    return np.concatenate(parts, axis=1), np.concatenate(unscored)

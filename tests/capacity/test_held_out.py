@@ -99,3 +99,12 @@ def test_sets_are_cut_to_equal_sizes_and_like_sets_rarely_differ():
     ]
     assert {(c.identities, c.samples) for c in outcomes} == {(60, 180)}
     assert sum(c.better is not None for c in outcomes) <= 3
+
+
+def test_the_interval_allows_for_the_luck_of_a_small_training_set():
+    draws = [
+        held_out_information(gaussian_identities(30, 8, np.geomspace(9, 0.1, 30), seed=seed)).nats
+        for seed in range(40)
+    ]
+    typical = np.mean([found.value for found in draws])
+    assert sum(found.interval[0] < typical < found.interval[1] for found in draws) >= 35

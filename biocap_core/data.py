@@ -14,6 +14,8 @@ from biocap_core.errors import InputError
 
 # Matchers write the largest float32 or float64, of either sign, for a comparison that failed.
 SENTINEL_MAGNITUDE = 1e38
+# A note that starts so may mean a wrong result, and is repeated beside the answer.
+WARNING = "Warning: "
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from biocap_core.data import SENTINEL_MAGNITUDE, Matcher, ScoreSet
+from biocap_core.data import SENTINEL_MAGNITUDE, WARNING, Matcher, ScoreSet
 from biocap_core.errors import InputError
+from biocap_core.io.cells import name_key
 from biocap_core.io.comparisons import Comparisons, examples
 from biocap_core.io.limits import Limits
 from biocap_core.io.truth import People
@@ -41,7 +42,8 @@ def align(
     if people.mate_of is not None:
         wanted = np.array([people.mate_of.get(probe, "") for probe in probes], dtype=object)
         if unstated := probes[~probes.isin(stated)].tolist():
-            notes.append(_some("Probes with no row in the truth, taken to have no mate", unstated))
+            what = f"{WARNING}probes with no row in the truth, taken to have no mate"
+            notes.append(_some(what, unstated))
     absent = (wanted != "") & (gallery.get_indexer(wanted) < 0)
     if labelled and not ((wanted != "") & ~absent).any():
         sought = wanted[absent] if absent.any() else np.asarray(probes)
@@ -50,13 +52,15 @@ def align(
             f"{examples(sought)}, and the gallery holds {examples(np.asarray(gallery))}; make the "
             "IDs agree, or give --truth or subject columns"
         )
+    if absent.any() and (alike := _look_alikes(wanted[absent], gallery[~gallery.isin(wanted)])):
+        notes.append(f"{WARNING}IDs are text, so {alike} are different people. Is that meant?")
     if absent.any() and full:
         notes.append(_some("Probes whose person is not in the gallery", probes[absent]))
     elif absent.any():
         gallery = _ordered([np.asarray(gallery), wanted[absent]])
         if people.mate_of is None:
             notes.append(
-                _some("Probes whose person is on no list, counted as misses", probes[absent])
+                _some(f"{WARNING}probes whose person is on no list, so missed", probes[absent])
                 + " If some have no mate, say so with blank entries in --truth."
             )
 
@@ -77,6 +81,17 @@ def align(
 def _ordered(groups: Iterable[np.ndarray]) -> pd.Index:
     """The distinct IDs, shortest first and then by character, so that 9 comes before 10."""
     return pd.Index(sorted(sorted(set().union(*groups)), key=len), dtype=object)
+
+
+def _look_alikes(sought: np.ndarray, unclaimed: pd.Index) -> str | None:
+    """Two IDs that may be one, as a spreadsheet or a typist changed it: 007 and 7.0, A1 and a1."""
+
+    def plain(one: str) -> str:
+        return name_key(one.removesuffix(".0")).lstrip("0")
+
+    keys = {plain(one): one for one in sought}
+    pairs = (f"{keys[key]!r} and {one!r}" for one in unclaimed if (key := plain(one)) in keys)
+    return next(pairs, None)
 
 
 def _some(what: str, ids: Iterable[str]) -> str:
@@ -143,12 +158,11 @@ def _placed(
 ) -> Matcher:
     rows, columns = probes.get_indexer(one.probes), gallery.get_indexer(one.entries)
     if len(rows) < len(probes):
-        notes.append(
-            _some(f"Probes that {name} lacks, counted as its failures", probes.delete(rows))
-        )
+        what = f"{WARNING}probes that {name} lacks, counted as its failures"
+        notes.append(_some(what, probes.delete(rows)))
     if full and len(columns) < len(gallery):
-        lacked = gallery.delete(columns)
-        notes.append(_some(f"People that {name} lacks, counted as failed comparisons", lacked))
+        what = f"{WARNING}people that {name} lacks, counted as failed comparisons"
+        notes.append(_some(what, gallery.delete(columns)))
     width = len(gallery) if full or one.cells is None else int(np.bincount(one.cells[0]).max())
     shape = (len(probes), width)
     limits.check_cells(shape[0] * shape[1], one.source)

@@ -26,7 +26,7 @@ def name_key(name: str) -> str:
 def id_text(value: object) -> str:
     """An ID as text, without surrounding space; ``""`` if it is missing."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
+        return unicodedata.normalize("NFC", value.replace("\N{NO-BREAK SPACE}", " ").strip())
     if isinstance(value, bytes):
         return id_text(value.decode(errors="backslashreplace"))
     if pd.isna(value) is True:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biocap_core.data import Matcher
+from biocap_core.data import WARNING, Matcher
 from biocap_core.errors import InputError
 from biocap_core.evaluation.cmc import count_rivals
 from biocap_core.parallel import row_blocks
@@ -36,4 +36,4 @@ def check_direction(matcher: Matcher, mates: np.ndarray, source: str) -> str | N
     finding = f"{matcher.name} ranks the mates worse than chance; {remedy}"
     if deviations > 4 and np.mean(offsets) > 0.1:
         raise InputError(f"{source}: {finding}")
-    return f"{finding}."
+    return f"{WARNING}{finding}."

@@ -29,6 +29,7 @@ _VALUES = frozenset({"score", "scores", "similarity", "distance", "dist"})
 # Numbers, but not from a matcher. The truth, read as one, would be a perfect matcher.
 _NOT_MATCHERS = _names("- is", "mate mated match genuine same target impostor label truth")
 _NOT_MATCHERS |= {"groundtruth", "index", "id", "row", "unnamed0", "fold", ""}
+_SUMMARIES = frozenset({"total", "grandtotal", "sum", "mean", "average", "max", "min"})
 KNOWN_NAMES = frozenset().union(*ROLES.values(), _VALUES, {"rank"})
 # Tables without a header, by their width: pyeer's, and bob's two.
 _BY_POSITION = {
@@ -228,6 +229,9 @@ def _matrix(table: Table, notes: list[str]) -> Comparisons:
     cells = table.read(text=[0], numbers=range(1, table.width))
     probe = cells.text[0]
     _refuse_blank(table, probe == "", "the probe's ID is empty")
+    for side, last, others in (("row", probe[-1], entries), ("column", entries[-1], probe)):
+        if name_key(last) in _SUMMARIES and last not in others:
+            raise InputError(f"{table.name}: the last {side}, {last!r}, is a summary; remove it")
     _, first, inverse = np.unique(probe.codes, return_index=True, return_inverse=True)
     keep = ~_exact_repeats(table, cells.numbers, first[inverse], notes)
     values = cells.numbers if keep.all() else cells.numbers[keep]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import warnings
 import zipfile
 from collections import Counter
@@ -84,7 +85,9 @@ def _decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, list[st
             return data.decode(encoding), []
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{path}: cannot be read by --encoding {encoding}: {error}") from None
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Names are not prose, and can look more like Korean than like the UTF-8 that they are.
+    match = max(matches, key=lambda one: one.encoding in ("ascii", "utf_8"), default=None)
     if match is None:
         raise InputError(f"{path}: is not text in a known encoding; pass its --encoding")
     if match.encoding in ("ascii", "utf_8"):

@@ -1,5 +1,6 @@
 """The fusion report's opening answer, in plain words."""
 
+from biocap_core.data import WARNING
 from biocap_core.evaluation.intervals import Estimate
 from biocap_core.fusion.methods import METHODS
 from biocap_core.fusion.verdict import Verdict
@@ -14,6 +15,8 @@ def answer(found: Findings) -> list[str]:
     searched = counted(len(scores.mates) - found.unmated, "probe") + " with a mate"
     if scores.gallery_size:
         searched += f" in a gallery of {scores.gallery_size:,}"
+    if found.unmated:
+        searched += f", beside {found.unmated:,} without one"
     if verdict:
         paragraphs = [f"{_decision(verdict)} {_evidence(verdict)} Measured on {searched}."]
     else:
@@ -27,6 +30,7 @@ def answer(found: Findings) -> list[str]:
     subject = subject or (verdict.best_matcher if verdict else "it")
     outlook = gallery_sentence(found.recommended.forecast, found.target_rank1)
     paragraphs.append(f"With {subject}, {_list_length(found)} {outlook}".strip())
+    paragraphs += [note for note in scores.provenance.notes if note.startswith(WARNING)]
     return [SIMULATED_NOTICE, *paragraphs] if scores.provenance.simulated else paragraphs
 
 

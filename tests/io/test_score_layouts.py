@@ -43,6 +43,7 @@ SAVED = {
     "blank rows": lambda csv: csv().replace("\n", "\n\n,,\n"),
     "title": lambda csv: "Vendor trial, March\n\n" + csv(),
     "spaces": lambda csv: csv().replace(",", ", "),
+    "no-break spaces": lambda csv: csv().replace(" ", "\xa0", 1),
     "NaN spelled out": lambda csv: csv(na_rep="NaN"),
 }
 
@@ -71,6 +72,11 @@ def test_headers_in_any_order_case_and_spacing(write):
 def test_the_encoding_option_overrides_detection(write):
     path = write("m.csv", MATRIX.to_csv().encode("mac_roman"))
     assert_clean(read_scores(path, encoding="mac_roman"))
+
+
+@pytest.mark.parametrize("name", ["Deë Dîfô-Naçvésé", "Zoë Ö 👩‍🔧 ✅", "Тисо", "建暴"])
+def test_utf8_is_never_taken_for_another_encoding(write, name):
+    assert name in read_scores(write("m.csv", f",a,{name}\na,1,0\n{name},0,1\n")).probe_ids
 
 
 def test_bobs_csv_layout(write):
@@ -124,6 +130,7 @@ def test_numpy_files_keep_ids_stay_on_disk_and_are_never_unpickled(tmp_path):
         ("probe;gallery;score\na;a;0,5\na;b;0.25\n", "different decimal marks"),
         ("0.9,0.1,0.3\n0.2,0.8,0.1\n0.2,0.1,0.7\n", "no IDs"),
         (",g1,g2\np1,1,0\np2,0,1\n", "no probe has a mate.*'p1'.*'g1'"),
+        (",a,b,Total\na,1,0,1\nb,0,1,1\n", "'Total', is a summary"),
         ("probe,gallery,score\na,a,inf\na,b,1\n", r"\+inf"),
     ],
 )

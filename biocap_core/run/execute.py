@@ -70,6 +70,8 @@ def execute(
             dict(parameters or {}),
             kernel_name="python3",
             kernel_manager_class=_OwnKernel,
+            # Otherwise an interrupted kernel prints a traceback of its own.
+            extra_arguments=["--log-level=CRITICAL"],
             progress_bar=False,
             request_save_on_cell_execute=False,
             stdout_file=sys.stderr if echo else None,

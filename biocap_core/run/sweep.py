@@ -86,8 +86,12 @@ def sweep(
     outcomes = {folder: done for folder, run in runs.items() if (done := run.earlier_outcome())}
     pending = [run for folder, run in runs.items() if folder not in outcomes]
     if pending:
-        with _restored(environment), _workers(jobs, scheduler) as parallel:
-            finished = parallel(joblib.delayed(run.perform)() for run in pending)
+        with _restored(environment):
+            finished = (
+                _perform_on_cluster(pending, jobs, scheduler)
+                if scheduler
+                else _perform_here(pending, jobs)
+            )
             outcomes.update(progress(finished, "runs", len(pending)))
 
     table = _table([(run, outcomes[folder]) for folder, run in runs.items()])
@@ -122,30 +126,34 @@ def _restored(names: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-@contextmanager
-def _workers(jobs: int | None, scheduler: str | None) -> Iterator[joblib.Parallel]:
-    """Threads here, since each kernel is a process of its own, or else a cluster's workers."""
+def _perform_here(runs: Sequence[Run], jobs: int | None) -> Iterator[tuple[Path, Outcome]]:
+    """Threads are enough, since each kernel is a process of its own."""
+    at_once = jobs or joblib.cpu_count()
+    # With n_jobs=1, joblib would work in this thread, where Ctrl-C would stop one run alone.
+    parallel = joblib.Parallel(
+        at_once + 1, "threading", "generator_unordered", pre_dispatch=at_once, batch_size=1
+    )
+    return parallel(joblib.delayed(run.perform)() for run in runs)
 
-    def parallel(at_once: int) -> joblib.Parallel:
-        # With n_jobs=1, joblib would do the work in this thread.
-        return joblib.Parallel(
-            at_once + 1, pre_dispatch=at_once, batch_size=1, return_as="generator_unordered"
-        )
 
-    if scheduler is None:
-        with joblib.parallel_config("threading"):
-            yield parallel(jobs or joblib.cpu_count())
-        return
+def _perform_on_cluster(
+    runs: Sequence[Run], jobs: int | None, scheduler: str
+) -> Iterator[tuple[Path, Outcome]]:
+    # joblib's Dask backend would quietly keep the work here if the cluster had one thread.
     try:
-        from distributed import Client
+        from distributed import Client, as_completed
     except ImportError:
         raise InputError("--scheduler needs Dask: install biocap's `cluster` extra") from None
     try:
         client = Client(scheduler)
     except (OSError, ValueError):
         raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there") from None
-    with client, joblib.parallel_config("dask", client=client):
-        yield parallel(jobs or sum(client.nthreads().values()) or joblib.cpu_count())
+    with client:
+        waiting = (client.submit(run.perform, pure=False) for run in runs)
+        running = as_completed(list(itertools.islice(waiting, jobs)))
+        for future in running:
+            yield future.result()
+            running.update(list(itertools.islice(waiting, 1)))
 
 
 def _table(results: Sequence[tuple[Run, Outcome]]) -> pd.DataFrame:

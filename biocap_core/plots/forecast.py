@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from biocap_core.evaluation.forecast import Forecast
-from biocap_core.plots import axes_or_new, literal, percent_ticks, plain_log_ticks
+from biocap_core.evaluation.forecast_check import ForecastCheck
+from biocap_core.plots import COLOURS, axes_or_new, literal, percent_ticks, plain_log_ticks
 
 
 def plot_forecast(
@@ -24,4 +25,18 @@ def plot_forecast(
     percent_ticks(ax.yaxis)
     if label:
         ax.legend(loc="lower left")
+    return ax
+
+
+def plot_forecast_check(check: ForecastCheck, ax: Axes | None = None) -> Axes:
+    """Every draw's forecast and band, in rising order; a band that misses is orange."""
+    ax = axes_or_new(ax)
+    order = np.argsort(check.forecasts)
+    colours = np.where(check.covered[order], COLOURS[5], COLOURS[1]).tolist()
+    ax.vlines(np.arange(len(order)), check.low[order], check.high[order], colours, linewidth=0.6)
+    ax.plot(check.forecasts[order], color=COLOURS[0], label="forecast")
+    ax.axhline(check.measured, color="black", linewidth=1, label="measured")
+    ax.set(xlabel="Random tenths, sorted by their forecast", ylabel="Rank-1 of the whole set")
+    percent_ticks(ax.yaxis)
+    ax.legend(loc="lower right")
     return ax

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from biocap_core import read_scores
 from biocap_core.evaluation.cmc import MateRanks, mate_ranks
 from biocap_core.evaluation.forecast import Forecast, Point, forecast_rank1, subsampled_hits
+from biocap_core.evaluation.forecast_check import ForecastCheck, check_on_tenths
 from biocap_core.simulate.gaussian import gaussian_identities
 
 
@@ -53,30 +54,28 @@ def test_the_largest_gallery_is_interpolated_in_the_logarithm():
     assert forecast.largest_gallery(0.99, end=0) is None
 
 
-def check_on_tenths(scores, max_rmse, max_width):
-    size, rng = len(scores), np.random.default_rng(2026)
-    truth, rows = mate_ranks(scores, np.arange(size)).rank1, []
-    for _ in range(500):
-        tenth = rng.choice(size, round(size / 10), replace=False)
-        ranks = mate_ranks(scores[np.ix_(tenth, tenth)], np.arange(len(tenth)))
-        whole = forecast_rank1(ranks).points[-1]
-        rows.append((whole.rank1, *whole.band))
-    forecast, low, high = np.transpose(rows)
-    assert abs(np.mean(forecast - truth)) <= 0.04
-    assert np.mean((low <= truth) & (truth <= high)) >= 0.85
-    assert np.sqrt(np.mean((forecast - truth) ** 2)) <= max_rmse
-    assert np.mean(high - low) <= max_width
-    return truth
+def assert_tenths_forecast_the_whole(scores, max_rmse, max_width):
+    figures = check_on_tenths(scores, 500, seed=2026).summary()
+    assert abs(figures["mean error"]) <= 0.04
+    assert figures["coverage"] >= 0.85
+    assert figures["RMSE"] <= max_rmse
+    assert figures["band width"] <= max_width
+    return figures["measured"]
+
+
+def test_the_figures_of_a_check_match_a_case_worked_by_hand():
+    check = ForecastCheck(0.5, *np.array([[0.2, 0.6], [0.1, 0.4], [0.3, 0.8]]))
+    assert list(check.summary().values()) == pytest.approx([0.5, -0.1, 0.05**0.5, 0.5, 0.3])
 
 
 @pytest.mark.parametrize("matcher", ["face-C", "face-G", "finger-left", "finger-right"])
 def test_a_tenth_of_bssr1_forecasts_the_whole(public_data, matcher):
     scores = read_scores(public_data("bssr1") / f"{matcher}.csv")
-    check_on_tenths(scores.stacked()[0][:, scores.mates], 0.09, 0.28)
+    assert_tenths_forecast_the_whole(scores.stacked()[0][:, scores.mates], 0.09, 0.28)
 
 
 @pytest.mark.parametrize(("between", "rank1"), [(1.1, 0.3), (1.95, 0.75)])
 def test_a_tenth_of_gaussian_identities_forecasts_the_whole(between, rank1):
     features = gaussian_identities(2000, 2, np.full(32, between)).features
     scores = -cdist(features[1::2], features[::2])
-    assert check_on_tenths(scores, 0.075, 0.24) == pytest.approx(rank1, abs=0.04)
+    assert assert_tenths_forecast_the_whole(scores, 0.075, 0.24) == pytest.approx(rank1, abs=0.04)

@@ -4,7 +4,7 @@ Only the mates' ranks enter, so it applies to any matcher whose scores some risi
 into these. The posterior over (μ, σ) is computed on a grid.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy import special
@@ -26,8 +26,14 @@ def _mate_score_cells() -> np.ndarray:
 
 def model_hit_rates(ranks: np.ndarray, galleries: np.ndarray) -> np.ndarray:
     """The chance of a mate within ``ranks`` in ``galleries``; shape (models, their length)."""
+    return _hit_rates(tuple(np.ravel(ranks).tolist()), tuple(np.ravel(galleries).tolist())).copy()
+
+
+# Every matcher and rule of a study asks for the same table.
+@lru_cache(maxsize=16)
+def _hit_rates(ranks: tuple[int, ...], galleries: tuple[int, ...]) -> np.ndarray:
     beaten = special.ndtr(-(_EDGES[1:] + _EDGES[:-1]) / 2)[:, None]
-    return _mate_score_cells() @ special.bdtr(ranks - 1, galleries - 1, beaten)
+    return _mate_score_cells() @ special.bdtr(np.array(ranks) - 1, np.array(galleries) - 1, beaten)
 
 
 def posterior(ranks: np.ndarray, found: np.ndarray, gallery: int, probes: float) -> np.ndarray:

@@ -38,7 +38,9 @@ def gallery_sentence(forecast: Forecast, target: float) -> str:
     if not forecast.points:
         return ""
     first, last, goal = forecast.points[0], forecast.points[-1], f"{100 * target:g}%"
-    size, low, high = (forecast.largest_gallery(target, end) for end in (None, 0, 1))
+    exact = (forecast.largest_gallery(target, end) for end in (None, 0, 1))
+    # Between the sizes forecast, the band is too wide to justify more than two digits.
+    size, low, high = (n if n in (None, last.gallery) else int(float(f"{n:.2g}")) for n in exact)
     if size is None:
         return (
             f"Rank-1 is below {goal} even in a gallery of {first.gallery:,}, "

@@ -28,7 +28,9 @@ lab: .venv/.ready
 
 bench: .venv/.ready
 	$(INSTALL) '.[bench]'
-	$(BIN)/python -m benchmarks
+	mkdir -p _build
+	$(BIN)/papermill notebooks/16_benchmark.ipynb _build/benchmark.ipynb \
+		-p full True -p figures_file book/speed_figures.txt
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --upgrade \

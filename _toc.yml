@@ -1,0 +1,42 @@
+format: jb-book
+root: book/intro
+parts:
+  - caption: I. Recognition capacity
+    chapters:
+      - file: notebooks/01_recognition_channel
+      - file: notebooks/02_pca
+      - file: notebooks/03_capacity_curve
+      - file: notebooks/04_ica
+      - file: notebooks/05_real_faces
+      - file: notebooks/06_real_yale
+  - caption: II. Rank fusion
+    chapters:
+      - file: notebooks/07_rankings
+      - file: notebooks/08_consensus
+      - file: notebooks/09_matrix_metric
+      - file: notebooks/10_linear_aggregation
+      - file: notebooks/11_real_scores
+  - caption: III. Past the papers
+    chapters:
+      - file: notebooks/12_held_out_information
+      - file: notebooks/13_forecast
+      - file: notebooks/14_fuse_or_not
+      - file: notebooks/15_information_and_fusion
+  - caption: Manual
+    chapters:
+      - file: book/own_data
+      - file: notebooks/capacity_report
+      - file: notebooks/fusion_report
+      - file: book/formats
+      - file: book/commands
+      - file: book/results
+      - file: book/api
+      - file: book/speed
+      - file: notebooks/16_benchmark
+      - file: book/architecture
+  - caption: Reference
+    chapters:
+      - file: book/findings
+      - file: book/equations
+      - file: book/notation
+      - file: book/references

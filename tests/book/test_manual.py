@@ -1,0 +1,70 @@
+"""The manual's examples and names, checked against the code."""
+
+import pkgutil
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+
+import biocap_core
+from biocap_core import cmc, read_samples, read_scores
+from biocap_core.run.cli import biocap
+
+ROOT = Path(__file__).parents[2]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def page(name):
+    return (ROOT / "book" / name).read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def examples(tmp_path):
+    for name, text in re.findall(r":caption: (\S+)\n(.*?)```", page("formats.md"), re.DOTALL):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", ["matrix.csv", "long.csv", "subjects.csv", "bob.txt"])
+def test_in_each_example_of_scores_one_of_two_mates_is_first(examples, name):
+    scores = read_scores(examples / name)
+    for matrix in scores.stacked():
+        assert cmc(matrix, scores.mates).tolist() == [0.5, 1]
+
+
+def test_the_examples_of_lists_truth_and_embeddings_are_read(examples):
+    lists = read_scores(examples / "lists.csv", truth=examples / "truth.csv")
+    assert (lists.depth, lists.gallery_size) == (1, None)
+    assert lists.gallery_subjects[lists.mates].tolist() == ["ann", "bo"]
+    samples = read_samples(examples / "embeddings.csv")
+    assert (samples.identities, samples.features.shape) == (2, (4, 2))
+
+
+def test_the_map_of_equations_names_functions_and_tests_that_exist():
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/*/test_*.py"))
+    rows = re.findall(r"\| `([\w.]+)` \| `(test_\w+)` \|", page("equations.md"))
+    assert rows
+    for function, test in rows:
+        assert pkgutil.resolve_name(f"biocap_core.{function}")
+        assert f"def {test}(" in tests
+
+
+def test_the_manual_names_every_option_and_public_name():
+    commands = biocap.commands.values()
+    options = {o for c in commands for p in c.params for o in p.opts if o.startswith("--")}
+    assert options - {"--help"} == set(re.findall(r"--[a-z][\w-]+", page("commands.md"))) - {
+        "--help"
+    }
+    assert set(re.findall(r":: biocap_core\.(\w+)", page("api.md"))) == set(biocap_core.__all__)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_listed_has_parameters_and_stores_outputs_only_for_real_data(path):
+    contents = yaml.safe_load((ROOT / "_toc.yml").read_bytes())
+    listed = [chapter["file"] for part in contents["parts"] for chapter in part["chapters"]]
+    cells = nbformat.read(path, as_version=4).cells
+    assert f"notebooks/{path.stem}" in listed
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
+    assert any(cell.get("outputs") for cell in cells) == ("_real_" in path.stem)

@@ -10,7 +10,7 @@ import yaml
 
 import biocap_core
 from biocap_core import cmc, read_samples, read_scores
-from biocap_core.run.cli import biocap
+from biocap_core.run.cli import cli
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -52,7 +52,7 @@ def test_the_map_of_equations_names_functions_and_tests_that_exist():
 
 
 def test_the_manual_names_every_option_and_public_name():
-    commands = biocap.commands.values()
+    commands = cli.commands.values()
     options = {o for c in commands for p in c.params for o in p.opts if o.startswith("--")}
     assert options - {"--help"} == set(re.findall(r"--[a-z][\w-]+", page("commands.md"))) - {
         "--help"

@@ -31,6 +31,8 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_use_ivar: true
+    # Docstrings give shapes where Sphinx looks for classes.
+    nitpick_ignore_regex: [["py:class", ".*"]]
     myst_heading_anchors: 3
     nb_execution_raise_on_error: true
     nb_merge_streams: true

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 import joblib
@@ -50,6 +51,12 @@ def row_blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> list[slice]:
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, which a small job would notice."""
+    return ThreadpoolController()
+
+
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
     """Return ``[work(item) for item in items]``, computed on all cores.
 
@@ -59,5 +66,5 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], label: str
     if threads <= 1:
         return [work(item) for item in progress(items, label)]
     # BLAS threads inside ours would fight over the same cores.
-    with ThreadpoolController().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(progress(pool.map(work, items), label, len(items)))

@@ -119,6 +119,7 @@ def _long(
     keep &= ~empty
     if not keep.any():
         raise InputError(f"{table.name}: lists no gallery entry for any probe")
+    kept = slice(None) if keep.all() else keep  # A slice copies nothing.
     entries = np.asarray(entry.categories, dtype=object)
     named = entries != ""
     if entry_subjects is not None:
@@ -129,14 +130,14 @@ def _long(
         np.asarray(probe.categories, dtype=object),
         entries[named],
         cells.numbers,
-        cells=(probe.codes[keep], (np.cumsum(named) - 1)[entry.codes[keep]]),
+        cells=(probe.codes[kept], (np.cumsum(named) - 1)[entry.codes[kept]]),
         probe_subjects=probe_subjects,
         entry_subjects=entry_subjects,
     )
     return [
         replace(
             shared,
-            values=cells.numbers[:, place][keep],
+            values=cells.numbers[:, place][kept],
             kind=kind,
             column=table.header[column] if len(matchers) > 1 else None,
         )
@@ -180,8 +181,7 @@ def _first_of_each_pair(
     entries, and all of them stay.
     """
     pairs = probe.codes.astype(np.int64) * len(entry.categories) + entry.codes
-    ordered = np.sort(pairs)
-    if (ordered[1:] != ordered[:-1]).all():
+    if pd.Index(pairs).is_unique:
         return np.ones(len(pairs), dtype=bool)
     _, first, inverse, counts = np.unique(pairs, True, True, True)
     first, suspect = first[inverse], np.ones(len(pairs), dtype=bool)

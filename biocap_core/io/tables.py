@@ -152,9 +152,9 @@ class _TextTable(Table):
         return replace(self, header=("", *self.header[:-1]), header_cells=None)
 
     def read(self, text: Sequence[int] = (), numbers: Sequence[int] = ()) -> Cells:
-        self.limits.check_cells(
-            (self.data.count(b"\n") - self.first_line + 1) * len(numbers), self.name
-        )
+        if len(self.data) * len(numbers) > self.limits.max_cells:  # Else no need to count lines.
+            lines = self.data.count(b"\n") - self.first_line + 1
+            self.limits.check_cells(lines * len(numbers), self.name)
         if self.header_cells is not None and self.header_cells <= self.positions[-1]:
             self._check_rows(needed=0)
         wanted = [self.positions[column] for column in numbers]

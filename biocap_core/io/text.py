@@ -1,5 +1,6 @@
 """A table's file as UTF-8 text, and that text as rows of cells."""
 
+import codecs
 import csv
 import io
 import math
@@ -20,7 +21,7 @@ WHITESPACE = " "
 
 # What spreadsheets write on Windows and macOS.
 _ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"),
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"),
     *("cp932", "gb18030", "cp949", "cp950"),
 ]
 _OTHER_FORMATS = (".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".json", ".zip", ".npy")
@@ -33,12 +34,12 @@ def table_text(path: Path, encoding: str | None, limits: Limits) -> tuple[bytes,
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         text, notes = _sheet_as_csv(path, limits)
         return text.encode(), ",", notes
-    text, notes = _decode(read_bytes(path, limits), path, encoding)
-    if "\0" in text:
+    data, notes = _as_utf8(read_bytes(path, limits), path, encoding)
+    if b"\0" in data:
         raise InputError(f"{path}: holds NUL characters; if it is text, pass its --encoding")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    data = text.removeprefix("\ufeff").encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removeprefix(codecs.BOM_UTF8)
     with reading(path, csv.Error):
         return data, _separator(data), notes
 
@@ -79,20 +80,20 @@ def _separator(data: bytes) -> str:
     return max(agreeing, key=agreeing.__getitem__, default=WHITESPACE)
 
 
-def _decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, list[str]]:
+def _as_utf8(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
     if encoding:
         try:
-            return data.decode(encoding), []
+            return data.decode(encoding).encode(), []
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{path}: cannot be read by --encoding {encoding}: {error}") from None
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     # Names are not prose, and can look more like Korean than like the UTF-8 that they are.
-    match = max(matches, key=lambda one: one.encoding in ("ascii", "utf_8"), default=None)
+    match = max(matches, key=lambda one: one.encoding == "utf_8", default=None)
     if match is None:
         raise InputError(f"{path}: is not text in a known encoding; pass its --encoding")
-    if match.encoding in ("ascii", "utf_8"):
-        return str(match), []
-    return str(match), [f"{path} was read as {match.encoding}; --encoding overrides that."]
+    if match.encoding == "utf_8":
+        return data, []
+    return str(match).encode(), [f"{path} was read as {match.encoding}; --encoding overrides that."]
 
 
 def _sheet_as_csv(path: Path, limits: Limits) -> tuple[str, list[str]]:

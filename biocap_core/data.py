@@ -187,8 +187,10 @@ class ScoreSet:
     ----------
     matchers
         One `Matcher` each, with rows in the order of `probe_ids`.
-    probe_ids, probe_subjects : ndarray of str, shape (probes,)
-        Each probe, and the person it shows. Folds and resampling go by person.
+    probe_ids : ndarray of str, shape (probes,)
+        Each probe's ID.
+    probe_subjects : ndarray of str, shape (probes,)
+        The person that each probe shows. Folds and resampling go by person.
     gallery_subjects : ndarray of str, shape (columns,)
         One column a person. With candidate lists, only those listed or named as a mate.
     mates : ndarray of int, shape (probes,)

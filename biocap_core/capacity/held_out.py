@@ -24,7 +24,7 @@ from biocap_core.errors import InputError
 from biocap_core.evaluation.cmc import MateRanks, count_rivals
 from biocap_core.evaluation.folds import subject_folds
 from biocap_core.evaluation.intervals import Estimate, cross_validated_mean
-from biocap_core.parallel import PRODUCT_CELLS, progress, row_blocks
+from biocap_core.parallel import progress, row_blocks
 
 FOLDS = 5
 MIN_PEOPLE = 2 * FOLDS
@@ -32,6 +32,8 @@ MIN_PEOPLE = 2 * FOLDS
 MAX_DIMENSION = 512
 MAX_SAMPLES_FOR_PCA = 3000
 MAX_PROBES_PER_FOLD = 4000
+# A fixed number keeps the memory of a search linear in the gallery.
+_PROBES_AT_ONCE = 256
 # One axis with a higher correlation would be worth 8 nats: no sensor is that quiet.
 _NOISELESS = 1 - 1e-7
 
@@ -159,7 +161,7 @@ def _search(
     probes = np.setdiff1d(np.arange(len(person)), enrolled)
     probes = np.sort(np.random.default_rng(seed).permutation(probes)[:MAX_PROBES_PER_FOLD])
     templates, counts = encoded[enrolled], []
-    for block in row_blocks(len(probes), len(enrolled), PRODUCT_CELLS):
+    for block in row_blocks(len(probes), 1, _PROBES_AT_ONCE):
         ratios, mates = model.log_ratios(encoded[probes[block]], templates), person[probes[block]]
         rows = np.arange(len(mates))
         # A fold with a person to spare drops a rival, so that all galleries are of one size.

@@ -58,10 +58,19 @@ class SortedRows:
 
 
 def _sort_packed(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sort 64-bit keys that hold a float32 above its cell's index: far faster than argsort."""
-    bits = costs.view(np.int32)
+    """Sort integer keys that hold a float32 above its cell's index: far faster than argsort."""
+    bits, width = costs.view(np.int32), costs.shape[1]
+    column_mask = 2 ** (width - 1).bit_length() - 1
+    # Small whole numbers, the usual source of ties, leave their low bits free for the column.
+    has_room = not np.bitwise_or.reduce(bits, axis=None) & column_mask
     # Negative floats order backwards as integers, until their lower 31 bits are flipped.
     bits ^= (bits >> 31) & 0x7FFFFFFF
+    if has_room:
+        bits &= ~column_mask
+        bits |= np.arange(width, dtype=np.int32)
+        bits.sort(axis=1)
+        cells = (bits & column_mask) + np.arange(0, costs.size, width)[:, None]
+        return cells.ravel(), (bits & ~column_mask).ravel()
     keys = np.left_shift(bits, 32, dtype=np.int64)
     keys |= np.arange(costs.size).reshape(costs.shape)
     keys.sort(axis=1)

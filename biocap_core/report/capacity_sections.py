@@ -53,7 +53,8 @@ def show_forecast(datasets: Sequence[DatasetFindings], target_rank1: float) -> N
         ax,
         "The grey line is the target. Up to the dot, which is one fifth of the people, the curve "
         "is an exact average over smaller galleries. Beyond it the curve is extrapolated, and "
-        "assumes more people like these, captured in the same way. The band is 90%.",
+        "assumes more people like these, captured in the same way. The band is 90%. If rare "
+        "look-alikes, such as twins, matter in the larger gallery, the forecast is too optimistic.",
     )
 
 

@@ -119,7 +119,8 @@ def show_forecast(found: Findings) -> None:
         ax,
         f"Up to the {found.scores.gallery_size:,} people observed, the curves are exact averages "
         "over smaller galleries. Beyond that they are extrapolated, and assume more people like "
-        "these, captured in the same way. The bands are 90%.",
+        "these, captured in the same way. The bands are 90%. If rare look-alikes, such as twins, "
+        "matter in the larger gallery, the forecast is too optimistic.",
     )
 
 

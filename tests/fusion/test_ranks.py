@@ -39,3 +39,10 @@ def test_every_order_of_a_tie_is_equally_likely():
 )
 def test_close_or_unsigned_scores_keep_their_order(scores):
     assert mid_ranks(scores).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("width", [1, 2, 1024, 1025, 5000])
+@pytest.mark.parametrize("largest", [30, 2**11, 2**13, 2**20])
+def test_whole_numbers_rank_alike_whether_or_not_they_leave_room_for_the_column(width, largest):
+    scores = np.random.default_rng(0).integers(-largest, largest, (3, width)).astype(np.float32)
+    np.testing.assert_array_equal(mid_ranks(scores), rankdata(-scores, axis=1))

@@ -100,8 +100,9 @@ def strict_ranks(scores: ArrayLike, seed: int | np.random.Generator = 0) -> np.n
     """
     scores, rng = np.asarray(scores), np.random.default_rng(seed)
     rows = scores.reshape(-1, scores.shape[-1])
+    # A draw belongs to its cell: the order in which a sort leaves ties varies with the processor.
     ranked = [
-        SortedRows(rows[block]).strict_ranks(lambda cells: rng.random(len(cells)))
+        SortedRows(rows[block]).strict_ranks(rng.random(rows[block].size).take)
         for block in row_blocks(*rows.shape)
     ]
     return np.concatenate(ranked, dtype=np.intp).reshape(scores.shape)

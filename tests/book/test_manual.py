@@ -37,7 +37,7 @@ def test_in_each_example_of_scores_one_of_two_mates_is_first(examples, name):
 def test_the_examples_of_lists_truth_and_embeddings_are_read(examples):
     lists = read_scores(examples / "lists.csv", truth=examples / "truth.csv")
     assert (lists.depth, lists.gallery_size) == (2, None)
-    assert lists.gallery_subjects[lists.mates].tolist() == ["ann", "bo"]
+    assert lists.gallery_subjects[lists.mates].tolist() == lists.probe_ids.tolist()
     samples = read_samples(examples / "embeddings.csv")
     assert (samples.identities, samples.features.shape) == (2, (4, 2))
 

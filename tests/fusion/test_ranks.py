@@ -28,6 +28,13 @@ def test_strict_ranks_are_permutations_that_average_to_mid_ranks_within_each_tie
         assert all(strict[mid == level].mean() == level for level in mid)
 
 
+def test_a_seed_breaks_ties_alike_whichever_sort_is_used():
+    scores = np.random.default_rng(0).integers(0, 5, (4, 300))
+    np.testing.assert_array_equal(
+        strict_ranks(np.float32(scores)), strict_ranks(np.float64(scores))
+    )
+
+
 def test_every_order_of_a_tie_is_equally_likely():
     _, counts = np.unique(strict_ranks(np.zeros((6000, 3))), axis=0, return_counts=True)
     assert len(counts) == 6

@@ -175,6 +175,8 @@ def fetch() -> None:
 
 def main() -> None:
     """Run the command, and turn what goes wrong into one line and a non-zero exit status."""
+    # Redirected output on Windows has a code page, which a user's names may lie outside.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(cli.main(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -100,3 +100,9 @@ def test_plain_papermill_runs_a_report_and_stops_at_a_misspelled_parameter(bioca
 def test_help_loads_nothing_heavy():
     code = "import sys, biocap_core.run.cli; print({'numpy', 'papermill'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(biocap, score_files, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1251")
+    run = biocap("fuse", f"顔={score_files[1]}")
+    assert run.returncode == 0 and "\\u9854" in run.stdout

@@ -62,7 +62,9 @@ def execute(
         If a cell failed in any other way.
     """
     check_parameter_names(list(parameters or {}), parameter_names(notebook))
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    # Every failure is raised below, so their logs would only repeat it, or mistake Ctrl-C for one.
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    logging.getLogger("asyncio").addFilter(_is_not_about_an_abandoned_cell)
     try:
         executed = papermill.execute_notebook(
             _literal_path(notebook),
@@ -93,6 +95,11 @@ def execute(
     # The paths that papermill records belong to this machine, not to the result.
     executed.metadata.papermill.update(input_path=notebook.name, output_path=output.name)
     nbformat.write(executed, output)
+
+
+def _is_not_about_an_abandoned_cell(record: logging.LogRecord) -> bool:
+    """Ctrl-C leaves nbclient's task for the cell running, and it may fail as the kernel stops."""
+    return "async_execute_cell" not in record.getMessage()
 
 
 def _literal_path(path: Path) -> str:

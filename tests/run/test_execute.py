@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+import pytest
+
+# nbclient checks on the kernel once a second. A slow shutdown puts one check after its end.
+SLOW_SHUTDOWN = """
+import asyncio, pathlib, sys
+from jupyter_client.manager import AsyncKernelManager
+from biocap_core.run.execute import execute
+
+async def slowly(self, restart=False, cleanup=AsyncKernelManager.cleanup_resources):
+    await asyncio.sleep(1.2)
+    await cleanup(self, restart)
+
+AsyncKernelManager.cleanup_resources = slowly
+try:
+    execute(*map(pathlib.Path, sys.argv[1:]))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.mark.parametrize("reaction", ["signal.default_int_handler", "lambda *_: os._exit(1)"])
+def test_an_interrupt_is_silent_however_the_kernel_ends(notebook, tmp_path, reaction):
+    cell = f"signal.signal(signal.SIGINT, {reaction})\nos.kill(os.getppid(), signal.SIGINT)"
+    path = notebook("a.ipynb", "n = 1", "import os, signal, time", cell + "\ntime.sleep(30)", "n")
+    command = [sys.executable, "-c", SLOW_SHUTDOWN, path, tmp_path / "b.ipynb"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (130, "")

@@ -24,7 +24,7 @@ class Subsets:
     loss
         What ``smallest`` gives up against ``best``, with its paired interval.
     is_greedy
-        Whether matchers were added one at a time, so that some subsets were not tried.
+        Whether matchers were added, then dropped, one at a time, so that some sets were not tried.
     """
 
     rates: dict[Subset, dict[str, Estimate]]
@@ -62,8 +62,12 @@ def study_subsets(
     if is_greedy:
         chosen = best_of([(j,) for j in everyone])
         best_of([everyone])
-        while error(chosen) > error(everyone) + margin:
+        enough = error(everyone) + margin
+        while error(chosen) > enough:
             chosen = best_of([tuple(sorted((*chosen, j))) for j in everyone if j not in chosen])
+        # Later matchers may cover for an early one. Every single matcher has been tried already.
+        while len(chosen) > 2 and error(chosen) <= enough:
+            chosen = best_of(list(combinations(chosen, len(chosen) - 1)))
     else:
         best_of([one for size in everyone for one in combinations(everyone, size + 1)])
     in_order, best = sorted(sorted(rates, key=standing), key=len), min(rates, key=standing)

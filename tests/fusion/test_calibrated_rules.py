@@ -245,6 +245,7 @@ def test_every_subset_is_tried_and_the_smallest_good_one_is_named():
     rank1 = {"".join(one["matchers"]): one["rank1"] for one in subsets["tried"]}
     assert set(rank1) == {"a", "b", "c", "ab", "ac", "bc", "abc"}
     assert subsets["smallest"] == ["a", "c"] and "You may not need them all" in report.answer
+    assert "Of the sets tried" not in report.answer
     pair = study_fusion(scores.select(["a", "c"]), folds=report.findings.study.folds)
     assert rank1["ac"] == pytest.approx(pair.methods[subsets["method"]].ranks.rank1, abs=0.01)
     assert rank1["a"] == report.results["matchers"]["a"]["rank1"]
@@ -254,6 +255,17 @@ def test_past_six_matchers_the_subsets_grow_greedily():
     subsets = fusion_report(with_levels(150, 0, shifts=(0, 3, 0, 0, 3, 0, 0))).results["subsets"]
     assert subsets["greedy"] and subsets["smallest"] == ["b", "e"]
     assert [len(one["matchers"]) for one in subsets["tried"]] == [1] * 7 + [2] * 6 + [7]
+
+
+def test_the_greedy_search_drops_a_matcher_that_later_ones_make_needless():
+    # "a" is the best alone, but "b" and "c" share all the people between them.
+    person = np.arange(200)
+    found = [person % 10 < 7, person < 100, person >= 100, *[person < 0] * 4]
+    scores = np.random.default_rng(0).normal(size=(7, 200, 200))
+    scores[:, person, person] += 12 * np.array(found)
+    report = fusion_report(dict(zip("abcdefg", scores, strict=True)))
+    assert report.results["subsets"]["smallest"] == ["b", "c"]
+    assert "Of the sets tried, the" in report.answer
 
 
 def test_bssr1_gives_its_known_rates_and_meets_the_targets_for_fusion(public_data):

@@ -60,6 +60,13 @@ class Licences(Section[FusionFindings | TrialFindings]):
             yield f"You may not need them all. {self._sentence()}{''.join(others)}"
 
     def _sentence(self) -> str:
+        assert self.findings.subsets
+        finding = self._finding()
+        if self.findings.subsets.is_greedy:
+            return f"Of the sets tried, {finding[0].lower()}{finding[1:]}"
+        return finding
+
+    def _finding(self) -> str:
         subsets, judgement = self.findings.subsets, self.findings.judgement
         assert subsets and judgement
         names, margin = self._label(subsets.smallest), margin_text(judgement)
@@ -100,8 +107,8 @@ class Licences(Section[FusionFindings | TrialFindings]):
         )
         greedy = (
             f" With over {MOST_FOR_EVERY_SUBSET} matchers, they are added one at a time, the most "
-            "useful first, until the set is within the margin of all of them; a better set of the "
-            "same size may exist."
+            "useful first, until the set is within the margin of all of them. Any that it can "
+            "then spare are dropped. A smaller or a better set may exist."
         )
         yield text(
             f"Each set is fused by “{METHODS[judgement.method].label}”, fitted again for it and "

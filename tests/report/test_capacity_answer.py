@@ -285,3 +285,13 @@ def test_its_interval_covers_the_truth_however_many_people_are_shared(shared):
         low, high = gain_between(one, other).interval
         covered.append(low < 0.7 - 0.63 < high)
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+def test_a_note_that_holds_for_some_matchers_names_them():
+    notes = capacity_report({"set": PEOPLE}).results["notes"]
+    counts = {note.split(":")[0]: note for note in notes if "An FMR of 0.0001" in note}
+    # 120 probes meet 39 other people, or the 7 others of their fifth.
+    assert counts.keys() == {"set, for cosine and euclidean", "set, for plda"}
+    assert counts["set, for cosine and euclidean"].endswith(f"there are {120 * 39:,}.")
+    assert counts["set, for plda"].endswith(f"there are {120 * 7}.")
+    assert sum(note.startswith("set: An FPIR of 0.01 takes") for note in notes) == 1

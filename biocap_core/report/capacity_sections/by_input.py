@@ -39,8 +39,14 @@ class InputSection(Section[CapacityFindings]):
 
     def notes(self) -> Iterator[str]:
         for one in self.findings.inputs:
-            for matcher in one.matchers.values():
-                yield from (f"{one.name}: {note}" for note in self.notes_on(matcher.accuracy))
+            about: dict[str, list[str]] = {}
+            for name, matcher in one.matchers.items():
+                for note in dict.fromkeys(self.notes_on(matcher.accuracy)):
+                    about.setdefault(note, []).append(name)
+            # PLDA has a smaller gallery, so its counts would seem to contradict the others'.
+            for note, names in about.items():
+                which = f", for {' and '.join(names)}" * (len(names) < len(one.matchers))
+                yield f"{one.name}{which}: {note}"
 
     def content(self) -> Iterator[Piece]:
         for one in self.findings.inputs:

@@ -55,7 +55,8 @@ def study_subsets(
         return error(subset), len(subset), sorted(names[j] for j in subset)
 
     def best_of(subsets: list[Subset]) -> Subset:
-        rates.update(zip(subsets, measure(subsets), strict=True))
+        if untried := [one for one in subsets if one not in rates]:
+            rates.update(zip(untried, measure(untried), strict=True))
         return min(subsets, key=standing)
 
     is_greedy = len(names) > MOST_FOR_EVERY_SUBSET

@@ -69,8 +69,8 @@ class Trials:
         The group of each trial's probe, if there are groups. Where a pair stands for both its
         orders, the group of the other sample follows.
     names
-        For a list of trials, the ``probe``, ``gallery``, ``person`` and ``gallery_person`` of each.
-
+        For a list of trials, the ``probe``, ``gallery``, ``person`` and ``gallery_person`` of each;
+        and its ``fold``, if the list has folds.
     Examples
     --------
     Person 0 is compared with themselves, and with person 1. Distances are read negated.

@@ -69,7 +69,13 @@ def score_trials(
             groups=None if groups is None else groups[probes],
         )
         request.notes.append(f"{name}: the matcher is {encodings[place].label_of(matcher)}.")
-    trials = trial_set(tables, key if key.person_of and not are_named else None, request)
+    trials = trial_set(
+        tables,
+        None
+        if key.is_mate is None
+        else replace(key, person_of=None if are_named else key.person_of),
+        request,
+    )
     provenance = joined_provenance(sets, request.notes, trials.provenance.compared)
     return replace(trials, provenance=provenance), recipes
 

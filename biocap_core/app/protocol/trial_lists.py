@@ -168,6 +168,12 @@ def _lengths_suggest_trials(
 
 def _by_key(comparisons: Comparisons, key: Truth) -> tuple[np.ndarray, np.ndarray]:
     """Each trial's label by a key, as 1, 0 or NaN; and which of the key's pairs are scored."""
+    at, is_scored = _rows_of_key(comparisons, key)
+    return np.append(np.asarray(key.is_mate, float), np.nan)[at], is_scored
+
+
+def _rows_of_key(comparisons: Comparisons, key: Truth) -> tuple[np.ndarray, np.ndarray]:
+    """Each trial's row in a key, or −1; and which of the key's pairs are scored."""
     ids = pd.Index(
         pd.unique(
             np.concatenate([comparisons.probes.ids, comparisons.entries.ids, key.probes, key.mates])
@@ -185,7 +191,7 @@ def _by_key(comparisons: Comparisons, key: Truth) -> tuple[np.ndarray, np.ndarra
         raise InputError(f"{key.source}: gives the pair {examples(pair)} both labels")
     at = pd.Index(pairs).get_indexer(probes * len(ids) + entries)
     at = np.where(at >= 0, at, pd.Index(pairs).get_indexer(entries * len(ids) + probes))
-    return np.append(verdicts, np.nan)[at], np.isin(codes, at)
+    return np.append(np.unique(codes, return_index=True)[1], -1)[at], np.isin(codes, at)
 
 
 def _with_key(comparisons: Comparisons, key: Truth, request: Request) -> Comparisons:
@@ -313,6 +319,8 @@ def trial_set(inputs: dict[str, Comparisons], truth: Truth | None, request: Requ
         probe, entry = rows[counted], columns[counted]
         names = {"probe": (table.probes.ids, probe), "gallery": (table.entries.ids, entry)}
         names |= {"person": (sides[0], probe), "gallery_person": (sides[1], entry)}
+        if truth is not None and truth.folds is not None:
+            names["fold"] = truth.folds, _rows_of_key(table, truth)[0][counted]
         matchers.append(
             Trials(
                 name,

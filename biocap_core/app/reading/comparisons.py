@@ -207,6 +207,8 @@ class Truth:
         Whether it has Kaldi's words and no header, so that the enrolled sample comes first.
     ignored
         A key's trials that --ignore names, such as attacks, whose scores are to be left out too.
+    folds
+        The fold of each pair, where the key has a column of them, or is LFW's.
     """
 
     source: str
@@ -218,6 +220,7 @@ class Truth:
     person_of: Mapping[str, str] | None = None
     is_kaldi: bool = False
     ignored: IgnoredTrials | None = None
+    folds: np.ndarray | None = None
 
     @classmethod
     def of_mapping(cls, mates: Mapping) -> Truth:
@@ -227,8 +230,12 @@ class Truth:
 
     def take(self, which: np.ndarray) -> Truth:
         """These pairs alone."""
-        is_mate = None if self.is_mate is None else self.is_mate[which]
-        return replace(self, probes=self.probes[which], mates=self.mates[which], is_mate=is_mate)
+        is_mate, folds = (
+            fact if fact is None else fact[which] for fact in (self.is_mate, self.folds)
+        )
+        return replace(
+            self, probes=self.probes[which], mates=self.mates[which], is_mate=is_mate, folds=folds
+        )
 
     def mates_alone(self) -> Truth:
         """The truth without its judged non-mates. A probe that has nothing else has no mate."""
@@ -237,7 +244,9 @@ class Truth:
         mated = self.take(self.is_mate)
         unmated = pd.Index(self.probes).difference(mated.probes).to_numpy(object)
         mates = np.append(mated.mates, np.full(len(unmated), "", object))
-        return replace(self, probes=np.append(mated.probes, unmated), mates=mates, is_mate=None)
+        return replace(
+            self, probes=np.append(mated.probes, unmated), mates=mates, is_mate=None, folds=None
+        )
 
 
 def own_entries(comparisons: Comparisons) -> np.ndarray:

@@ -27,6 +27,8 @@ def lfw_pairs(path: object, table: Table, reader: Reader, with_scores: bool) -> 
             return None
     columns = ["probe", "probe_subject", "gallery", "gallery_subject", "label", "score"]
     frame = pd.DataFrame(pairs, columns=columns[: 5 + with_scores])
+    # Each fold has its mated pairs first, and then the others.
+    frame["fold"] = (frame.label.diff() == 1).cumsum() + 1
     return frame if frame.label.nunique() == 2 else None
 
 

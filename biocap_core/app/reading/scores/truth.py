@@ -130,7 +130,14 @@ def _of_lfw(source: str, pairs: pd.DataFrame, scored_ids: set[str]) -> Truth:
     )
     people = [*pairs.probe_subject, *pairs.gallery_subject]
     person_of = dict(zip([*probes, *mates], people, strict=True))
-    return Truth(source, probes, mates, pairs.label.to_numpy(bool), person_of=person_of)
+    return Truth(
+        source,
+        probes,
+        mates,
+        pairs.label.to_numpy(bool),
+        person_of=person_of,
+        folds=pairs.fold.to_numpy(),
+    )
 
 
 def _of_table(table: Table, probes: set[str], entries: set[str], request: Request) -> Truth:

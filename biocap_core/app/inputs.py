@@ -7,20 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
 
 from biocap_core.app.messages import WARNING, counted_examples, errors_with_flags
 from biocap_core.app.options.inputs import ScoreOptions
 from biocap_core.app.options.limits import DEFAULT_LIMITS, Limits
 from biocap_core.app.options.sources import LabelSource, ScoreSource, TruthSource
-from biocap_core.app.protocol.agreement import (
-    check_spellings,
-    refuse_parts_as_matchers,
-    refuse_unmarked_attacks,
-)
-from biocap_core.app.protocol.checks import check_searches, without_codes
+from biocap_core.app.protocol.checks import ask
+from biocap_core.app.protocol.checks.files import ScoreFiles
+from biocap_core.app.protocol.checks.scores import AllScored, Scored
+from biocap_core.app.protocol.record import Protocol
 from biocap_core.app.protocol.settle import settle
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.comparisons import Comparisons
@@ -30,11 +30,15 @@ from biocap_core.app.reading.files import (
     sha256,
 )
 from biocap_core.app.reading.labels import label_sources, read_labels
-from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading, worth_remembering
+from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
 from biocap_core.app.reading.request import NO_CODE, Request
 from biocap_core.app.reading.scores import named_score_sources, read_comparisons
 from biocap_core.app.reading.scores.split import joined_inputs, paired_sources
-from biocap_core.app.reading.scores.truth import read_truth, without_ignored_trials
+from biocap_core.app.reading.scores.truth import (
+    read_truth,
+    with_sides_agreed,
+    without_ignored_trials,
+)
 from biocap_core.app.reading.tables.parquet import is_parquet_folder
 from biocap_core.data import Matcher, ScoreSet
 from biocap_core.errors import InputError
@@ -144,7 +148,7 @@ def read_searches_or_trials(
     remembered: Reading = NOTHING_REMEMBERED,
 ) -> ScoreSet | TrialSet:
     """As `read_scores`, which refuses a list of trials. ``remembered`` is a model's reading."""
-    distances, truth, column = options.distance, options.truth, options.column
+    distances, truth = options.distance, options.truth
     truth = one_path(truth) if isinstance(truth, str) else truth
     labels = label_sources(options.labels)
     request = Request.of(options, labelled, remembered)
@@ -158,18 +162,11 @@ def read_searches_or_trials(
     with ThreadPoolExecutor(1) as beside:
         # An error in hashing is one that the file's reader meets first, and explains better.
         hashes = {str(path): beside.submit(_hash_within_limit, path, request) for path in paths}
-        scores, read = _settled(named, non_mated, truth, labels, distances, request)
+        scores, protocol = _settled(_read(named, non_mated, truth, labels, distances, request))
     inputs = {path: digest.result() for path, digest in hashes.items()}
     notes = tuple(dict.fromkeys(request.notes))
-    sides = [side for matcher in read.values() for side in (matcher.probes, matcher.entries)]
-    reading = Reading(
-        worth_remembering(column, chain.from_iterable(side.ids for side in sides)),
-        request.transpose,
-        options.encoding,
-        {name: matcher.first_column for name, matcher in read.items() if matcher.first_column},
-        isinstance(scores, TrialSet),
-    )
-    provenance = replace(scores.provenance, inputs=inputs, notes=notes, reading=reading)
+    protocol.announce()
+    provenance = replace(scores.provenance, inputs=inputs, notes=notes, reading=protocol.reading)
     return replace(scores, provenance=provenance)
 
 
@@ -183,15 +180,15 @@ def _hash_within_limit(path: Path, request: Request) -> str:
     return sha256(path) if is_mapped or path.stat().st_size <= request.limits.max_bytes else ""
 
 
-def _settled(
+def _read(
     named: dict[str, Any],
     non_mated: dict[str, Any],
     truth: Any,
     labels: dict[str, Any],
     distances: list[str],
     request: Request,
-) -> tuple[ScoreSet | TrialSet, dict[str, Comparisons]]:
-    """What is to be counted, and each matcher as it was read."""
+) -> ScoreFiles:
+    """Each matcher, with its probes first, and the truth and the labels."""
     inputs: dict[str, Comparisons] = {}
     with request.checking_columns():
         for name, source in progress(named.items(), "Reading", len(named)):
@@ -205,18 +202,20 @@ def _settled(
                 inputs[key] = matcher
         truth = None if truth is None else read_truth(truth, inputs.values(), request)
         labels = {side: read_labels(source, request) for side, source in labels.items()}
-    refuse_parts_as_matchers(inputs)
-    refuse_unmarked_attacks(inputs, request)
     inputs = _as_declared(inputs, distances, request)
     if truth is not None:
         inputs = {name: without_ignored_trials(matcher, truth) for name, matcher in inputs.items()}
-    inputs, truth = _with_probes_first(inputs, truth, request)
-    check_spellings(inputs, truth, labels, request)
+        inputs, truth = with_sides_agreed(inputs, truth)
+    return ScoreFiles(_in_order_of_training(inputs, request), truth, labels, request)
+
+
+def _settled(files: ScoreFiles) -> tuple[ScoreSet | TrialSet, Protocol]:
+    request = files.request
     # Names in a code page that was guessed wrong match none in a Unicode file.
     detected = request.code_page.detected
     advice = f"Text that is not Unicode was read as {detected}; if wrongly, pass --encoding."
     try:
-        scores = settle(inputs, truth, labels, request)
+        scores, protocol = settle(files)
     except InputError as error:
         raise InputError(f"{error}. {advice}") if detected else error from None
     if detected and request.labelled and isinstance(scores, ScoreSet):
@@ -224,7 +223,7 @@ def _settled(
         if unmated:
             what = f"{WARNING}names with accents or in another script that found no mate"
             request.notes.append(counted_examples(what, sorted(unmated), advice))
-    return scores, inputs
+    return scores, protocol
 
 
 def _matchers_of(name: str, source: Any, non_mated: Any, request: Request) -> list[Comparisons]:
@@ -233,18 +232,15 @@ def _matchers_of(name: str, source: Any, non_mated: Any, request: Request) -> li
     return joined_inputs(partial(read_comparisons, name), (source, non_mated), request)
 
 
-def _with_probes_first(
-    inputs: dict[str, Comparisons], truth: Any, request: Request
-) -> tuple[dict[str, Comparisons], Any]:
-    """Turn files without a header round, if Kaldi's key or a model says that the gallery leads."""
-    if truth and truth.is_kaldi and all(m.sides == "by position" for m in inputs.values()):
-        inputs = {name: matcher.transposed() for name, matcher in inputs.items()}
-        truth = replace(truth, probes=truth.mates, mates=truth.probes)
+def _in_order_of_training(
+    inputs: dict[str, Comparisons], request: Request
+) -> dict[str, Comparisons]:
+    """Turn files without a header round, if a model's had the other side first."""
     for name, first in request.remembered.first_column.items():
         if name in inputs and inputs[name].first_column not in (None, first):
             inputs[name] = inputs[name].transposed()
             request.notes.append(f"{inputs[name].source}: the {first} is first, as in training.")
-    return inputs, truth
+    return inputs
 
 
 def _given_set(scores: ScoreSet, distances: list[str], request: Request) -> ScoreSet:
@@ -256,7 +252,7 @@ def _given_set(scores: ScoreSet, distances: list[str], request: Request) -> Scor
             "a ScoreSet already says who is compared with whom; give column, labels, pattern, "
             "ignore, apart, transpose or trials with the files or arrays themselves"
         )
-    if request.grouping.column and scores.groups is None:
+    if request.group and scores.groups is None:
         raise InputError("this ScoreSet has no groups; pass `group` to read_scores")
     size = request.gallery_size
     if size not in (None, scores.gallery_size) and not all(m.depth for m in scores.matchers):
@@ -267,11 +263,12 @@ def _given_set(scores: ScoreSet, distances: list[str], request: Request) -> Scor
     matchers = _as_declared(given, distances, request)
     if scores.unmerged and set(request.failure_codes()) - {NO_CODE}:
         raise InputError("this ScoreSet has merged its gallery; pass `failed` to read_scores")
-    notes = list(scores.provenance.notes)
-    for name, matcher in matchers.items():
-        # A set that a reader made has been checked, with what the user said there.
-        is_settled = bool(scores.provenance.compared)
-        notes += check_searches(matcher, scores, name, request, is_settled)
+    # A set that a reader made has been checked, with what the user said there.
+    is_settled = bool(scores.provenance.compared)
+    scored = [
+        Scored.of_search(m, scores, name, request, is_settled) for name, m in matchers.items()
+    ]
+    notes = [*scores.provenance.notes, *ask([AllScored(scored), *scored], request.accepted)]
     return replace(
         scores,
         matchers=tuple(matchers.values()),
@@ -299,8 +296,19 @@ def _as_declared(
     return {
         name: replace(
             output,
-            values=without_codes(output.values[:], request.failure_codes(name)),
+            values=_without_codes(output.values[:], request.failure_codes(name)),
             kind="distances" if name in distances and output.kind != "ranks" else output.kind,
         )
         for name, output in outputs.items()
     }
+
+
+def _without_codes(values: np.ndarray, codes: Iterable[str]) -> np.ndarray:
+    """``values``, with NaN for each that is one of the numbers among ``codes``."""
+    numbers = pd.to_numeric(pd.Series([c.replace(",", ".") for c in codes], dtype=object), "coerce")
+    if numbers.isna().all():
+        return values
+    values = np.array(values, np.result_type(values.dtype, np.float32))
+    with np.errstate(over="ignore"):
+        values[np.isin(values, numbers.to_numpy(values.dtype))] = np.nan
+    return values

@@ -8,14 +8,22 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from biocap_core.app.options.accept import CHECKS
 from biocap_core.errors import InputError
 from biocap_core.parameters import fraction, is_collection, is_real_number, text
 
 SIDES = ("probe", "gallery")
 MATCHERS = ("cosine", "euclidean", "hamming", "plda")
 SPLIT_ROLES = ("mated_score", "non_mated_score")
-SCORE_ROLES = (*SIDES, "probe_subject", "gallery_subject", "score", "rank", "mated", *SPLIT_ROLES)
+SCORE_ROLES = (
+    *SIDES,
+    "probe_subject",
+    "gallery_subject",
+    "score",
+    "rank",
+    "mated",
+    "fold",
+    *SPLIT_ROLES,
+)
 ROLES = (*SCORE_ROLES, "person", "id", "features", "side", "mask", "ignore")
 
 
@@ -64,8 +72,8 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def checks(name: str, value: Any) -> list[str]:
-    """None, the name of one check or a list of them, as a list."""
-    return [choice(name, check, CHECKS) for check in texts(name, value)]
+    """None, the name of one check or a list of them, as a list. The checks know their names."""
+    return [check.strip().lower() for check in texts(name, value)]
 
 
 def matchers(name: str, value: Any) -> list[str]:

@@ -8,17 +8,22 @@ import pandas as pd
 
 from biocap_core.app.messages import WARNING, counted_examples, examples, option_text
 from biocap_core.app.options.limits import Limits
-from biocap_core.app.protocol.agreement import NOTABLE_SHARE, check_similar_ids
 from biocap_core.app.protocol.people import People
-from biocap_core.app.reading.comparisons import Comparisons, Side
+from biocap_core.app.reading.comparisons import Comparisons
 from biocap_core.app.reading.patterns import likely_patterns, people_by_pattern
 from biocap_core.app.reading.request import Request
+from biocap_core.app.reading.roster import Roster
 from biocap_core.data import NEARLY_ALL, Matcher, ScoreSet
 from biocap_core.errors import InputError
 
 
-def align(inputs: Mapping[str, Comparisons], people: People, request: Request) -> ScoreSet:
-    """Put probes and people in one order, which owes nothing to the order of any file."""
+def align(
+    inputs: Mapping[str, Comparisons], people: People, without_mate: set[str], request: Request
+) -> ScoreSet:
+    """Put probes and people in one order, which owes nothing to the order of any file.
+
+    The probes ``without_mate`` have had all their mated comparisons left out.
+    """
     notes = request.notes
     in_truth = np.array(list(people.mate_of or ()), dtype=object)
     probe_ids = [matcher.probes.ids for matcher in inputs.values()]
@@ -38,7 +43,7 @@ def align(inputs: Mapping[str, Comparisons], people: People, request: Request) -
         )
 
     subjects, wanted = _subjects_and_mates(probes, people, request)
-    is_left_alone = probes.isin(people.left_without_mate)
+    is_left_alone = probes.isin(without_mate)
     wanted[is_left_alone] = ""
     absent = (wanted != "") & (gallery.get_indexer(wanted) < 0)
     if request.labelled and not ((wanted != "") & ~absent).any():
@@ -49,11 +54,7 @@ def align(inputs: Mapping[str, Comparisons], people: People, request: Request) -
             else _why_no_mates(sought, gallery, in_truth)
         )
         raise InputError(f"{next(iter(inputs.values())).source}: no probe has a mate: {why}")
-    if people.mate_of is not None:
-        _check_truth_is_whole(probes, in_truth, request)
     if absent.any():
-        unclaimed, source = gallery[~gallery.isin(wanted)], next(iter(inputs.values())).source
-        check_similar_ids(set(wanted[absent]), unclaimed, len(set(wanted)), source, request)
         _note_absent_mates(probes[absent], bool(full), people, notes)
         if not full:
             gallery = _ordered([np.asarray(gallery), wanted[absent]])
@@ -93,20 +94,6 @@ def _subjects_and_mates(
     wanted = people.sought_by(probes) if request.labelled else np.full(len(probes), "", object)
     subjects = np.where(wanted != "", wanted, np.where(subjects != "", subjects, probes))
     return subjects, wanted
-
-
-def _check_truth_is_whole(probes: pd.Index, in_truth: np.ndarray, request: Request) -> None:
-    """A probe that the truth lacks counts as a stranger, whose true mate is then a false alarm."""
-    unstated = probes[~probes.isin(in_truth)].tolist()
-    if len(unstated) > NOTABLE_SHARE * len(probes) and request.has_truth:
-        request.doubt(
-            "partial-truth",
-            f"--truth has no row for {len(unstated):,} of the {len(probes):,} probes, such as "
-            f"{examples(unstated)}; give each a row, with a blank if it has no mate",
-        )
-    if unstated:
-        what = f"{WARNING}probes with no row in the truth, taken to have no mate"
-        request.notes.append(counted_examples(what, unstated))
 
 
 def _note_absent_mates(probes: pd.Index, is_full: bool, people: People, notes: list[str]) -> None:
@@ -190,10 +177,10 @@ def _by_person(
 ) -> Comparisons:
     """The values with a column for each person, who gets the best of their entries' scores."""
     person, distinct = pd.factorize(persons)
-    by_person = replace(comparisons, entries=Side(distinct))
+    by_person = replace(comparisons, entries=Roster(distinct))
     several_ids = len(distinct) < len(person)
     # A table that names the gallery by subject alone may also repeat a pair.
-    if not several_ids and (comparisons.cells is None or comparisons.entries.subjects is None):
+    if not several_ids and (comparisons.cells is None or not comparisons.repeats_pairs):
         return by_person
     keys = person
     if comparisons.cells is not None:

@@ -1,17 +1,15 @@
 """Binary codes as people keep them: packed into whole numbers, and with masks."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from biocap_core.app.options.accept import stop_unless_accepted
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
 from biocap_core.matching.searches import is_code, with_masks_applied
 
 
-def as_bits(samples: SampleSet, accepted: Collection[str], bits: int | None = None) -> SampleSet:
+def as_bits(samples: SampleSet, bits: int | None = None) -> SampleSet:
     """With a feature for each bit, and any masks applied. ``bits`` is a known code's length."""
     if not is_code(samples.features) or (bits or 0) > samples.features.shape[1]:
         width = bits // samples.features.shape[1] if bits else _width(samples.features)
@@ -28,31 +26,27 @@ def as_bits(samples: SampleSet, accepted: Collection[str], bits: int | None = No
             feature_names=(),
             provenance=provenance,
         )
-    if samples.masks is not None and np.mean(samples.masks > 0) < 0.5:
-        evidence = (
-            f"{samples.name}: its masks leave only {np.mean(samples.masks > 0):.0%} of the bits "
-            "valid; if they mark the bits to leave out, invert them"
-        )
-        warning = stop_unless_accepted("mask-polarity", evidence, accepted)
-        samples = replace(samples, provenance=samples.provenance.with_notes(warning))
     return with_masks_applied(samples)
 
 
-def check_not_packed(samples: SampleSet, accepted: Collection[str]) -> SampleSet:
-    """Stop at whole numbers that spread evenly over all the values of their width, as bits do."""
-    values = samples.features[:200].ravel().astype(float)
+def valid_share(samples: SampleSet) -> float:
+    """The share of the bits that the masks leave valid; 1 without masks."""
+    masks = samples.masks
+    if masks is None:
+        return 1.0
+    if not is_code(samples.features) and masks.dtype.kind in "iu":
+        masks = _unpacked(masks, max(_width(samples.features), _width(masks)), samples.name)
+    return float(np.mean(masks > 0))
+
+
+def is_evenly_spread(features: np.ndarray) -> bool:
+    """Whether whole numbers spread evenly over all the values of their width, as packed bits do."""
+    values = features[:200].ravel().astype(float)
     if values.size < 400 or (values % 1).any():
-        return samples
-    span = 2.0 ** _width(samples.features)
+        return False
+    span = 2.0 ** _width(features)
     lowest = -span / 2 if values.min() < 0 else 0
-    if np.histogram(values, 8, (lowest, lowest + span))[0].min() < values.size / 12:
-        return samples
-    evidence = (
-        f"{samples.name}: looks like bits packed into whole numbers; if it is a binary code, pass "
-        "--matcher hamming"
-    )
-    warning = stop_unless_accepted("packed-bits", evidence, accepted)
-    return replace(samples, provenance=samples.provenance.with_notes(warning))
+    return bool(np.histogram(values, 8, (lowest, lowest + span))[0].min() >= values.size / 12)
 
 
 def _width(numbers: np.ndarray) -> int:

@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 
 from biocap_core.app.messages import WARNING, examples
 from biocap_core.app.options.inputs import EncodingOptions
-from biocap_core.app.protocol.bits import as_bits, check_not_packed, not_bits
+from biocap_core.app.protocol.bits import as_bits, not_bits
+from biocap_core.app.protocol.checks import ask
+from biocap_core.app.protocol.checks.samples import Unencoded
 from biocap_core.app.protocol.enrolment import enrolled
+from biocap_core.app.protocol.record import Protocol
+from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.onnx_encoder import OnnxEncoder
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
@@ -69,8 +73,9 @@ def encoders_of(options: EncodingOptions) -> list[Encoder]:
 
 @dataclass(frozen=True)
 class Input:
-    """The samples of one input, with those of --gallery and of --distractors that go with them."""
+    """The protocol and the samples of one input, with those of --gallery and --distractors."""
 
+    protocol: Protocol
     samples: SampleSet
     gallery: SampleSet | None = None
     distractors: SampleSet | None = None
@@ -141,18 +146,20 @@ def _encoded(
         for part in (given.gallery, given.distractors)
     )
     encoded = encoder.encode(given.samples)
-    encoded = enrolled(encoded, gallery, distractors, options.enrol, options.pool)
+    encoded = enrolled(encoded, gallery, distractors, given.protocol)
     if encoded.masks is not None and "hamming" not in wanted and not is_binary(encoded.features):
+        names = [name for file in given.protocol.files for name in file.roles.get("mask", ())]
+        ignoring = " ".join(column_option("ignore", name) for name in dict.fromkeys(names[:9]))
         raise InputError(
             f"{encoded.name}: has masks, and features of more than two values; if those are packed "
-            "bits, pass --matcher hamming, and if not, leave the masks out with --column "
-            "ignore=NAME"
+            f"bits, pass --matcher hamming, and if not, {ignoring}"
         )
+    notes = ask([Unencoded(encoded, wanted)] if shape is None else [], options.accept)
+    provenance = replace(encoded.provenance.with_notes(*notes), reading=given.protocol.reading)
+    encoded = replace(encoded, provenance=provenance)
     is_said_to_be_code = encoded.masks is not None or set(wanted) - {"plda"} == {"hamming"}
     if shape is None and is_said_to_be_code:
-        encoded = as_bits(encoded, options.accept)
-    elif shape is None and not wanted:
-        encoded = check_not_packed(encoded, options.accept)
+        encoded = as_bits(encoded)
     elif shape and isinstance(encoder, IrisCode):
         encoded = _with_warning_if_no_strip(encoded, shape)
     has_bits = (shape is None and is_said_to_be_code) or is_binary(encoded.features)

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import examples
+from biocap_core.app.protocol.record import Protocol
 from biocap_core.data import OPTIONAL_BY_SAMPLE, Provenance, SampleSet, turns
 from biocap_core.errors import InputError
 
 
 def enrolled(
     samples: SampleSet,
-    gallery: SampleSet | None = None,
-    distractors: SampleSet | None = None,
-    enrol: int | None = None,
-    pool: str | None = None,
+    gallery: SampleSet | None,
+    distractors: SampleSet | None,
+    protocol: Protocol,
 ) -> SampleSet:
-    """One set with the gallery's rows first. Without any of these, the samples as they are."""
+    """One set with the gallery's rows first. Unless one is stated, the samples as they are."""
+    enrol, pool = protocol.enrol, protocol.pool
     if gallery is not None:
         if samples.is_enrolled is not None or gallery.is_enrolled is not None:
             raise InputError(

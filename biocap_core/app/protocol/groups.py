@@ -1,85 +1,71 @@
 """The group of each probe or trial, for --group."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import examples
-from biocap_core.app.reading.comparisons import Comparisons, Side
-from biocap_core.app.reading.labels import Labels
-from biocap_core.app.reading.patterns import people_by_pattern
+from biocap_core.app.protocol.people import by_id
+from biocap_core.app.reading.comparisons import Comparisons
+from biocap_core.app.reading.naming import checked_groups, groups_of
 from biocap_core.app.reading.request import Request
+from biocap_core.app.reading.roster import Roster
 from biocap_core.errors import InputError
 from biocap_core.trials import Grouped
 
 
-def without_tables_of_people(
-    labels: Mapping[str, Labels], inputs: Mapping[str, Comparisons], request: Request
-) -> dict[str, Labels]:
-    """The tables of labels that describe samples. A table of people only gives its groups."""
-
-    def people_in(side: Side) -> list[str]:
-        if side.subjects is not None:
-            return side.subjects.tolist()
-        if side.is_numbered:
-            return []  # Mere positions name nobody, so their labels go by order.
-        ids = side.ids.tolist()
-        return people_by_pattern(ids, request.pattern, "") if request.pattern else ids
-
-    kept = dict(labels)
-    for role, table in labels.items():
-        people = table.people_described
-        if people is None or table.groups is None:
-            continue
-        sides = (side for matcher in inputs.values() for side in (matcher.probes, matcher.entries))
-        if not set(people).isdisjoint(name for side in sides for name in people_in(side)):
-            request.grouping.add(request.grouping.of_person, people, table.groups, table.source)
-            if table.ids is None or table.people is None and table.by_id(_probes(inputs)) is None:
-                del kept[role]
-    return kept
-
-
-def _probes(inputs: Mapping[str, Comparisons]) -> np.ndarray:
-    return next(iter(inputs.values())).probes.ids
-
-
-def gather_columns(
+def with_probes_groups(
     inputs: dict[str, Comparisons], request: Request, are_trials: bool
 ) -> dict[str, Comparisons]:
-    """Take each probe's group from the tables that have one. Only trials keep a value a row."""
-    for matcher in inputs.values():
-        if matcher.groups is None:
-            continue
-        rows = pd.DataFrame({"probe": matcher.places[0], "group": matcher.groups}).drop_duplicates()
-        rows = rows[rows.group != ""]
-        if rows.probe.is_unique and matcher.has_ids:
-            ids, values = matcher.probes.ids[rows.probe], rows.group.to_numpy(object)
-            request.grouping.add(request.grouping.of_probe, ids, values, matcher.source)
-        elif not are_trials:
-            row = rows.probe[rows.probe.duplicated()].iloc[0]
-            column = request.grouping.column
-            raise InputError(
-                f"{matcher.source}: probe {matcher.probes.ids[row]!r} has several values of "
-                f"{column} ({examples(rows.group[rows.probe == row])}), and a search can be in one "
-                f"group alone; make them agree, or give the probe's own in a column probe_{column}"
-            )
-    if are_trials:
+    """Give each probe its group, from whichever input has it. Only trials keep a value a row."""
+    if request.group is None:
         return inputs
-    return {name: replace(matcher, groups=None) for name, matcher in inputs.items()}
+    rosters = [(m.source, _probes_of(m, request, are_trials)) for m in inputs.values() if m.has_ids]
+    known = by_id(rosters, "groups")
+
+    def grouped(matcher: Comparisons) -> Comparisons:
+        groups = np.array([known.get(probe, "") for probe in matcher.probes.ids], object)
+        probes = replace(matcher.probes, groups=groups) if matcher.has_ids else matcher.probes
+        return replace(matcher, probes=probes, groups=matcher.groups if are_trials else None)
+
+    return {name: grouped(matcher) for name, matcher in inputs.items()}
+
+
+def _probes_of(matcher: Comparisons, request: Request, are_trials: bool) -> Roster:
+    if matcher.groups is None:
+        return matcher.probes
+    rows = pd.DataFrame({"probe": matcher.places[0], "group": matcher.groups}).drop_duplicates()
+    rows = rows[rows.group != ""]
+    if rows.probe.is_unique:
+        return Roster(matcher.probes.ids[rows.probe], groups=rows.group.to_numpy(object))
+    if are_trials:
+        return matcher.probes
+    row, column = rows.probe[rows.probe.duplicated()].iloc[0], request.group
+    raise InputError(
+        f"{matcher.source}: probe {matcher.probes.ids[row]!r} has several values of {column} "
+        f"({examples(rows.group[rows.probe == row])}), and a search can be in one group alone; "
+        f"make them agree, or give the probe's own in a column probe_{column}"
+    )
+
+
+def groups_of_probes(
+    ids: np.ndarray, people: np.ndarray, inputs: list[Comparisons], request: Request
+) -> np.ndarray:
+    """The checked group of each of these probes of a search."""
+    known = by_id(((matcher.source, matcher.probes) for matcher in inputs), "groups")
+    roster = Roster(ids, groups=np.array([known.get(probe, "") for probe in ids], object))
+    return checked_groups(groups_of(roster, people, request), ids, inputs[0].source, request)
 
 
 def groups_of_trials(
     comparisons: Comparisons, people: np.ndarray, counted: np.ndarray, request: Request
 ) -> tuple[Grouped, ...]:
     """`Trials.groups` for the ``counted`` rows, from the ``people`` in the probes."""
-    if request.grouping.column is None:
+    if request.group is None:
         return ()
     rows = comparisons.places[0][counted]
-    values = request.grouping.of_samples(comparisons.probes.ids, people)[rows]
+    values = groups_of(comparisons.probes, people, request)[rows]
     values = values if comparisons.groups is None else comparisons.groups[counted]
-    checked = request.grouping.checked(
-        values, comparisons.probes.ids[rows], comparisons.source, request.notes
-    )
-    return (Grouped.of(checked),)
+    ids = comparisons.probes.ids[rows]
+    return (Grouped.of(checked_groups(values, ids, comparisons.source, request)),)

@@ -8,7 +8,9 @@ import pandas as pd
 import scipy  # Its submodules load on first use, which most inputs never need.
 
 from biocap_core.app.messages import WARNING
-from biocap_core.app.reading.comparisons import Comparisons, Side, Truth
+from biocap_core.app.reading.comparisons import Comparisons, Truth
+from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.tables.ids import plain_whole_numbers
 from biocap_core.errors import InputError
 
 
@@ -21,28 +23,23 @@ class People:
         Each probe's subject, where the input gives it.
     mate_of
         Each probe's mate by the truth, or None without one.
-    left_without_mate
-        The probes whose every mated comparison the protocol left out.
     """
 
     def __init__(
         self, inputs: Iterable[Comparisons], truth: Truth | None, notes: list[str]
     ) -> None:
         inputs = list(inputs)
-        self.of_probe = by_id(((matcher.source, matcher.probes) for matcher in inputs), "subjects")
-        self._of_entry = by_id(
-            ((matcher.source, matcher.entries) for matcher in inputs), "subjects"
-        )
+        self.of_probe = by_id(((matcher.source, matcher.probes) for matcher in inputs), "people")
+        self._of_entry = by_id(((matcher.source, matcher.entries) for matcher in inputs), "people")
         self._same: dict[str, str] = {}
         self.mate_of: dict[str, str] | None = None
-        self.left_without_mate: set[str] = set()
         if truth is not None:
             self._follow(truth.mates_alone(), notes)
             self._check_non_mates(truth)
 
     def of_entries(self, comparisons: Comparisons) -> np.ndarray:
         """The person in each of a matcher's gallery entries."""
-        people = comparisons.entries.subjects
+        people = comparisons.entries.people
         if people is None:
             people = renamed(comparisons.entries.ids, self._of_entry)
         return renamed(people, self._same)
@@ -99,18 +96,20 @@ class People:
         self.mate_of = {probe: self._same.get(mate, mate) for probe, mate in mates.items()}
 
 
-def by_id(sides: Iterable[tuple[str, Side]], fact: str) -> dict[str, str]:
-    """The ``"subjects"`` or ``"settings"`` of some inputs' samples, on which they must agree."""
+def by_id(sides: Iterable[tuple[str, Roster]], fact: str) -> dict[str, str]:
+    """One of a roster's `FACTS` for each ID, on which all the inputs must agree."""
     merged: dict[str, str] = {}
     for source, side in sides:
         facts = getattr(side, fact)
         # A table that names people alone repeats them as its IDs, which says nothing of others'.
-        if facts is None or (fact == "subjects" and np.array_equal(side.ids, facts)):
+        if facts is None or (fact == "people" and np.array_equal(side.ids, facts)):
             continue
+        facts = facts if fact == "people" else plain_whole_numbers(facts)
         for sample, value in zip(side.ids, facts, strict=True):
-            if merged.setdefault(sample, value) != value:
+            if (value or fact == "people") and merged.setdefault(sample, value) != value:
+                what = "person" if fact == "people" else fact[:-1]
                 raise InputError(
-                    f"{source}: {sample!r} has the {fact[:-1]} {value!r} here, and "
+                    f"{source}: {sample!r} has the {what} {value!r} here, and "
                     f"{merged[sample]!r} elsewhere"
                 )
     return merged

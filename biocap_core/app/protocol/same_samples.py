@@ -8,6 +8,7 @@ import pandas as pd
 
 from biocap_core.app.messages import WARNING, examples, with_ids
 from biocap_core.app.protocol.enrolment import joined
+from biocap_core.app.reading.tables.ids import without_extension
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
 
@@ -102,6 +103,6 @@ def _keys(samples: SampleSet) -> list[pd.Index]:
     """What may name each row: its person, its ID, that without an extension, or both together."""
     people = pd.Index(samples.labels if _names_people(samples) else [], dtype=object)
     ids = pd.Index(samples.sample_names, dtype=object)
-    stems = ids.str.replace(r"\.[A-Za-z]\w{1,3}$", "", regex=True)
+    stems = ids.map(without_extension)
     both = pd.Index([f"{person}/{stem}" for person, stem in zip(people, stems, strict=False)])
     return [people, ids, stems, both]

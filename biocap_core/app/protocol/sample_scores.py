@@ -7,11 +7,12 @@ import numpy as np
 
 from biocap_core.app.messages import WARNING, counted_examples, examples, with_ids
 from biocap_core.app.options.commands import FusionOptions
+from biocap_core.app.protocol.checks import ask, questioned
+from biocap_core.app.protocol.checks.samples import SameSamples
 from biocap_core.app.protocol.encoding import Encoded, Encoding
 from biocap_core.app.protocol.enrolment import joined_provenance
 from biocap_core.app.protocol.recipe import Recipe
 from biocap_core.app.protocol.same_samples import same_samples
-from biocap_core.app.protocol.sample_checks import check_missing_samples, questioned
 from biocap_core.app.protocol.sentence import left_out_clause, pooling_clause, searches_sentence
 from biocap_core.app.reading.onnx_encoder import OnnxEncoder
 from biocap_core.capacity.plda import Plda
@@ -34,7 +35,7 @@ def score_inputs(
     given = [samples for encoded in inputs for samples, _ in encoded]
     notes = [note for samples in given for note in _cautions(questioned(screen(samples), options))]
     sets = same_samples(given)
-    notes += check_missing_samples(sets, options.accept)
+    notes += ask([SameSamples(sets)], options.accept)
     is_training = np.zeros(len(sets[0].labels), bool)
     clause = sets[0].provenance.compared
     if any("plda" in encoding.matchers for encoding in encodings):

@@ -7,17 +7,21 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import WARNING, examples, with_ids
+from biocap_core.app.protocol.checks import ask
+from biocap_core.app.protocol.checks.samples import SameSamples
+from biocap_core.app.protocol.checks.scores import Scored
+from biocap_core.app.protocol.decide import decide
 from biocap_core.app.protocol.encoding import Encoded
 from biocap_core.app.protocol.enrolment import joined_provenance
 from biocap_core.app.protocol.recipe import Recipe
 from biocap_core.app.protocol.same_samples import same_samples
-from biocap_core.app.protocol.sample_checks import check_missing_samples
 from biocap_core.app.protocol.sample_scores import named_matchers, recipe_of
 from biocap_core.app.protocol.trial_lists import trial_set
 from biocap_core.app.protocol.trial_set import TrialSet
-from biocap_core.app.reading.comparisons import Comparisons, Side, Truth
-from biocap_core.app.reading.labels import stem
+from biocap_core.app.reading.comparisons import Comparisons, Truth
 from biocap_core.app.reading.request import Request
+from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.tables.ids import rows_by_id
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
 from biocap_core.matching.matchers import KINDS
@@ -32,9 +36,9 @@ def score_trials(
     """Each matcher on the pairs of ``key``, and the recipe of each, by name."""
     encodings = [encoding for encoded in inputs for _, encoding in encoded]
     sets = same_samples([samples for encoded in inputs for samples, _ in encoded])
-    request.notes.extend(check_missing_samples(sets, request.accepted))
+    request.notes.extend(ask([SameSamples(sets)], request.accepted))
     codes, ids = pd.factorize(np.concatenate([key.probes, key.mates]))
-    rows = _rows_of(ids, sets[0])
+    rows = rows_by_id(sets[0].sample_names, ids)
     first, second = np.split(rows[codes], 2)
     is_unscored = (first < 0) | (second < 0)
     _check_listed_samples(key, ids[rows < 0], is_unscored, sets[0], request)
@@ -43,7 +47,7 @@ def score_trials(
         return None if values is None else np.append(values.astype(object), "")[rows]
 
     are_named = not np.array_equal(sets[0].labels, sets[0].ids)
-    side = Side(ids, by_id(sets[0].labels if are_named else None), by_id(sets[0].settings))
+    side = Roster(ids, by_id(sets[0].labels if are_named else None), by_id(sets[0].settings))
     probes, entries = np.split(codes, 2)
     groups = by_id(next((samples.groups for samples in sets if samples.groups is not None), None))
     tables, recipes = {}, {}
@@ -66,32 +70,22 @@ def score_trials(
             KINDS[matcher],
             (probes, entries),
             mated=None if key.is_mate is None else key.is_mate.astype(float),
+            is_keyed=True,
+            folds=key.folds,
             groups=None if groups is None else groups[probes],
         )
         request.notes.append(f"{name}: the matcher is {encodings[place].label_of(matcher)}.")
-    trials = trial_set(
-        tables,
-        None
-        if key.is_mate is None
-        else replace(key, person_of=None if are_named else key.person_of),
-        request,
+    people = replace(key, person_of=None if are_named else key.person_of)
+    decided = decide(tables, None if key.is_mate is None else people, request)
+    request.notes.extend(ask([decided], request.accepted))
+    trials = trial_set(decided)
+    # Our own matchers are the right way up and have no codes, but may meet copies of a sample.
+    scored = [Scored.of_trials(matcher, key.source, request) for matcher in trials.matchers]
+    request.notes.extend(
+        ask([replace(s, codes_are_declared=True) for s in scored], request.accepted)
     )
     provenance = joined_provenance(sets, request.notes, trials.provenance.compared)
     return replace(trials, provenance=provenance), recipes
-
-
-def _rows_of(ids: np.ndarray, samples: SampleSet) -> np.ndarray:
-    """The row of each ID, or −1. One file may give an extension or folders that the other lacks."""
-
-    def without_extension(name: str) -> str:
-        return name.replace("\\", "/").rpartition("/")[0] + "/" + stem(name)
-
-    found = [np.full(len(ids), -1)]
-    for spelling in (str, without_extension, stem):
-        known, sought = (pd.Index(map(spelling, names)) for names in (samples.sample_names, ids))
-        if known.is_unique and sought.is_unique:
-            found.append(known.get_indexer(sought))
-    return max(found, key=lambda rows: np.sum(rows >= 0))
 
 
 def _check_listed_samples(

@@ -3,61 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from biocap_core.app.options.limits import Limits
+from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.tables.ids import id_text
 from biocap_core.data import Kind, Matcher
 
 #: How it is known which side holds the probes: by columns' names, by a format's order, or not.
 Sides = Literal["named", "by position", "unknown"]
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """The probes, or the gallery's entries. Every array has an item for each.
-
-    Attributes
-    ----------
-    ids
-        Distinct, except that a matrix repeats a gallery ID for a person with several entries.
-    subjects, settings
-        The person, and the value of the column that --apart names, if the input says.
-    """
-
-    ids: np.ndarray
-    subjects: np.ndarray | None = None
-    settings: np.ndarray | None = None
-
-    @classmethod
-    def numbered(cls, count: int, subjects: np.ndarray | None = None) -> Side:
-        """Samples without IDs, which get 0, 1, 2…"""
-        return cls(np.arange(count).astype(str).astype(object), subjects)
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    @cached_property
-    def index(self) -> pd.Index:
-        """The IDs, for looking them up."""
-        return pd.Index(self.ids, dtype=object)
-
-    @cached_property
-    def is_numbered(self) -> bool:
-        """Whether the IDs are only positions."""
-        return all(sample == str(place) for place, sample in enumerate(self.ids))
-
-    def take(self, which: np.ndarray) -> Side:
-        """These samples alone."""
-        subjects, settings = (
-            fact if fact is None else fact[which] for fact in (self.subjects, self.settings)
-        )
-        return Side(self.ids[which], subjects, settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +41,25 @@ class Comparisons:
         Whether the table has a column of ranks or of "candidates", as candidate lists do.
     is_trial_list
         Whether the form of the input shows that it holds 1:1 trials.
+    is_keyed
+        Whether its trials have met their labels by order already.
     has_ids
         False for a bare list of scores, in which each row has a probe and an entry of its own.
+    ids_are_shared
+        False where each side numbers its own samples, so that equal IDs mean nothing.
     is_symmetric
         Whether both sides are the same samples in one order, with one score a pair.
-    groups : ndarray like ``values``, or None
-        A long table's column that --group names.
+    repeats_pairs
+        Whether a table that names its gallery by person has several rows for some pair.
+    groups, folds : ndarray like ``values``, or None
+        A long table's column that --group names, and that of each trial's fold.
+    other_flags
+        The columns of yes and no that have no role, by name, as long as all the rows are here.
     """
 
     source: str
-    probes: Side
-    entries: Side
+    probes: Roster
+    entries: Roster
     values: np.ndarray
     kind: Kind = "scores"
     cells: tuple[np.ndarray, np.ndarray] | None = None
@@ -105,20 +71,43 @@ class Comparisons:
     first_column: str | None = None
     is_ranked: bool = False
     is_trial_list: bool = False
+    is_keyed: bool = False
     has_ids: bool = True
+    ids_are_shared: bool = True
     is_symmetric: bool = False
+    repeats_pairs: bool = False
     groups: np.ndarray | None = None
+    folds: np.ndarray | None = None
+    other_flags: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of_matrix(cls, source: str, values: np.ndarray) -> Comparisons:
+        """A bare matrix of shape (probes, gallery)."""
+        probes, entries = map(Roster.numbered, values.shape)
+        return cls(source, probes, entries, values, ids_are_shared=False)
 
     @classmethod
     def of_list(cls, source: str, values: np.ndarray) -> Comparisons:
         """A bare list of scores."""
-        rows, samples = np.arange(len(values)), Side.numbered(len(values))
+        rows, samples = np.arange(len(values)), Roster.numbered(len(values))
         return cls(source, samples, samples, values, cells=(rows, rows), has_ids=False)
+
+    @classmethod
+    def of_named_trials(cls, source: str, names: np.ndarray, values: np.ndarray) -> Comparisons:
+        """Trials that each have a name, but whose samples have none."""
+        sides, rows = map(Roster, sides_of_trials(names)), np.arange(len(values))
+        return cls(source, next(sides), next(sides), values, cells=(rows, rows), is_trial_list=True)
 
     @property
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """The probe and the entry of each value, as arrays that broadcast to their shape."""
         return self.cells or (np.arange(len(self.probes))[:, None], np.arange(len(self.entries)))
+
+    @property
+    def by_row(self) -> dict[str, Any]:
+        """Those of ``mated``, ``groups`` and ``folds`` that are known."""
+        facts = {"mated": self.mated, "groups": self.groups, "folds": self.folds}
+        return {name: values for name, values in facts.items() if values is not None}
 
     @property
     def coverage(self) -> float:
@@ -160,8 +149,8 @@ class Comparisons:
             self,
             values=self.values[which],
             cells=self.cells and (self.cells[0][which], self.cells[1][which]),
-            mated=None if self.mated is None else self.mated[which],
-            groups=None if self.groups is None else self.groups[which],
+            other_flags={},
+            **{name: values[which] for name, values in self.by_row.items()},
         )
 
     def as_table(self) -> Comparisons:
@@ -204,7 +193,7 @@ class Truth:
     person_of
         The person in each sample, where the key's format tells.
     is_kaldi
-        Whether it has Kaldi's words and no header, so that the enrolled sample comes first.
+        Whether it is in Kaldi's layout, so that the scores too have the enrolled sample first.
     ignored
         A key's trials that --ignore names, such as attacks, whose scores are to be left out too.
     folds
@@ -247,6 +236,11 @@ class Truth:
         return replace(
             self, probes=np.append(mated.probes, unmated), mates=mates, is_mate=None, folds=None
         )
+
+
+def sides_of_trials(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """IDs for the two samples of trials that only have names, so that files meet by those."""
+    return names, "reference of " + names
 
 
 def own_entries(comparisons: Comparisons) -> np.ndarray:

@@ -12,7 +12,7 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -249,11 +249,3 @@ def _check_header(file: IO[bytes], size: int, source: object, limits: Limits) ->
     limits.check_cells(math.prod(shape), source)
     if file.tell() + math.prod(shape) * max(dtype.itemsize, 1) > size:
         raise InputError(f"{source}: is cut short of its stated shape {shape}")
-
-
-def contents_text(arrays: Mapping[str, np.ndarray]) -> str:
-    """The names from `load_arrays`, with the reason that stands in for each unreadable variable."""
-    reasons = {
-        n: array for n, array in arrays.items() if not array.ndim and array.dtype.kind == "U"
-    }
-    return "; ".join([str(list(arrays)), *(f"{name}: {why}" for name, why in reasons.items())])

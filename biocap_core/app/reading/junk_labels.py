@@ -1,16 +1,13 @@
 """Labels that stand for nobody: those given to --ignore, and those that look as if they should."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
-from biocap_core.app.messages import WARNING, examples, option_text, with_ids
+from biocap_core.app.messages import WARNING, option_text, with_ids
 from biocap_core.app.reading.names import joined
 from biocap_core.app.reading.tables.ids import id_text, name_key, plain_whole_numbers
-from biocap_core.errors import InputError
 
 #: What a spreadsheet calls a row or column that it computed from the others.
 SUMMARIES = frozenset({"total", "totals", "grandtotal", "subtotal", "mean", "average", "avg"})
@@ -22,8 +19,6 @@ _PLACEHOLDERS = DISTRACTORS | joined(
     "imposter stranger notidentified unbekannt inconnu desconocido"
 )
 _PLACEHOLDERS |= joined("unknown unidentified", "person subject speaker face user id")
-# These may be somebody's initials or number, unless they have far more samples than anybody else.
-_POSSIBLE_CODE = re.compile(r"0+|NA|-\d+|9{2,}")
 # -1, also as an unsigned integer prints it.
 _PLACEHOLDER_CODES = frozenset(
     {"-1", "-1.0", "?", "-", "n/a", "#n/a", str(2**32 - 1), str(2**64 - 1)}
@@ -33,17 +28,19 @@ _PLACEHOLDER_CODES = frozenset(
 class Ignored:
     """The labels given to --ignore, and which of them have been met.
 
+    Those that a model has ``remembered`` need not be.
+
     Attributes
     ----------
     tables_with_attacks
         The names of the tables that lost rows to a label or a type of attack.
     """
 
-    def __init__(self, labels: Iterable[str] = ()) -> None:
-        texts = [id_text(label) for label in labels]
+    def __init__(self, labels: Iterable[str] = (), remembered: Collection[str] = ()) -> None:
+        texts = [id_text(label) for label in (*labels, *remembered)]
         self.labels = [plain_whole_numbers(np.array([text], object))[0] for text in texts]
         self.tables_with_attacks: set[str] = set()
-        self._met: set[str] = set()
+        self._met = set(remembered)
         self._of_trials_alone: set[str] = set()
 
     def kinds_of_trial(self, values: Iterable[str]) -> list[str]:
@@ -70,6 +67,10 @@ class Ignored:
             left -= met
         return is_nobody
 
+    def worth_remembering(self) -> tuple[str, ...]:
+        """The labels that stand for nobody in any file. The others may be somebody's name."""
+        return tuple(placeholders(self.labels))
+
     def notes(self) -> list[str]:
         """A warning for each label that no input holds."""
         unmet = [option_text("ignore", label) for label in self.labels if label not in self._met]
@@ -89,36 +90,4 @@ def placeholders(labels: Iterable[str]) -> list[str]:
         for label in labels
         if (label.lower() in _PLACEHOLDER_CODES and not counts_down)
         or (not label[-1:].isdigit() and label != "Nan" and name_key(label) in _PLACEHOLDERS)
-    ]
-
-
-def refuse_placeholders(source: str, people: np.ndarray, notes: list[str]) -> None:
-    """Stop if a label such as ``unknown`` would count as a person. ``people`` is by sample."""
-    samples = Counter(people)
-    suspects = placeholders(samples)
-    largest = [pair for pair in samples.most_common(len(suspects) + 2) if pair[0] not in suspects]
-    zeros: list[str] = []
-    if len(largest) > 1 and _POSSIBLE_CODE.fullmatch(largest[0][0]):
-        (code, most), (_, next_most) = largest[:2]
-        # Beside other such labels it is likelier, as Market-1501's 0000 is beside -1.
-        if most > (1 if suspects else 2) * next_most:
-            if code[0] == "0":
-                zeros.append(code)
-            else:
-                suspects.append(code)
-    if suspects:
-        options = " ".join(option_text("ignore", label) for label in (*suspects, *zeros))
-        count = sum(samples[label] for label in suspects + zeros)
-        raise InputError(
-            f"{source}: {examples([*suspects, *zeros], 6)} would count as "
-            f"{'people' if len(suspects + zeros) > 1 else 'a person'}, with {count:,} samples; to "
-            f"leave them out, pass {options}, or else give each real person a name"
-        )
-    notes += [
-        with_ids(
-            f"{WARNING}in {source}, one label has {samples[label]:,} samples, far more than "
-            "anybody else. If it marks junk, leave it out.",
-            option_text("ignore", label),
-        )
-        for label in zeros
     ]

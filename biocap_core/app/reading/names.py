@@ -1,4 +1,7 @@
-"""What people call their columns, as `name_key` spells it."""
+"""What people call their columns, and the words that they write in them. It is all data.
+
+Everything is spelled as `name_key` spells it: in lower case, without spaces or punctuation.
+"""
 
 import re
 
@@ -13,16 +16,52 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+# Samples and people.
+
 PERSON_NAMES = joined("label person subject identity class user speaker individual", "- s id name")
 PERSON_NAMES |= joined("pid pids spk spkid")
+#: In an archive, as scikit-learn and MATLAB's users call them.
+PERSON_ARRAY_NAMES = PERSON_NAMES | joined("y gnd target targets people identities")
 SAMPLE_NAMES = joined("sample image img file utt utterance template", "- id name path")
-SAMPLE_NAMES |= joined("id ids path key")
+SAMPLE_NAMES |= joined("id ids path key imagefile")
 FEATURE_NAMES = joined("feature feat fea embedding emb vector descriptor x data", "- s")
+#: What pandas calls the index that it wrote.
+INDEX_NAMES = joined("- index unnamed0")
+#: Numbers in a table of samples that only count or date them.
+COUNTER_NAMES = joined("sample image capture session row frame trial file", "- id no number index")
+COUNTER_NAMES |= joined("unnamed0 fold timestamp date name") | SAMPLE_NAMES
 #: Last words of columns that tell about a capture or a run, and measure no person.
 CIRCUMSTANCES = joined(
     "quality time timestamp date elapsed latency duration ms sec secs seconds threshold age "
     "gender sex session camera cam camid sensor device fold split"
 )
+#: A series of columns with such a name is one whole embedding.
+EMBEDDING_NAMES = joined("embedding emb vector descriptor", "- s")
+#: Words in the names of what a detector writes beside an embedding.
+DETECTOR_WORDS = joined(
+    "bbox box rect x y w h width height left top right bottom xmin ymin xmax ymax det detection "
+    "confidence conf landmark landmarks kps keypoints yaw pitch roll pose"
+)
+MASK_WORDS = joined("mask masks valid")
+
+# The sides of a protocol for samples.
+
+SPLIT_NAMES = joined("split subset partition", "- s name")
+SIDE_COLUMN_NAMES = SPLIT_NAMES | joined("side set role usage purpose phase", "- s name")
+_GALLERY_WORDS = joined(
+    "gallery gal g enrol enroll enrolled enrolment enrollment reference ref", "- s"
+)
+_PROBE_WORDS = joined("probe query queries q test search", "- s")
+#: The side that each word stands for. Samples for training are on neither.
+SIDE_OF_WORD = dict.fromkeys(_GALLERY_WORDS, "gallery") | dict.fromkeys(_PROBE_WORDS, "probe")
+SIDE_OF_WORD |= dict.fromkeys(joined("train training val valid validation dev"), "")
+#: Columns of flags, by the side that they are true for.
+SIDE_OF_FLAG = dict.fromkeys(
+    joined("is in -", "gallery enrolled enrol enroll reference"), "gallery"
+)
+SIDE_OF_FLAG |= dict.fromkeys(joined("is -", "probe query"), "probe")
+
+# The two samples of a comparison.
 
 _PROBES, _GALLERIES = "probe query search", "gallery candidate reference ref bioref enrolled model"
 _MORE_PROBES = f"{_PROBES} q prb test topic segment"
@@ -54,19 +93,79 @@ ROLE_NAMES = {
     ),
 }
 ANY_ROLE_NAME = {role: frozenset().union(*names) for role, names in ROLE_NAMES.items()}
+SUBJECT_NAMES = joined(_SUBJECT_ENDS) | joined("identityid")
+_PAIRED = {
+    "": " ".join(SAMPLE_NAMES | joined("idx index face imagenum audio wav")),
+    "_subject": " ".join(PERSON_NAMES | {"name"}),
+}
+#: Columns such as ``img1`` and ``img2``, which do not say which is the probe.
+PAIRED_NAMES = {
+    side + role: joined(starts, " ".join(joined(marks, "- id name path")))
+    for role, starts in _PAIRED.items()
+    for side, marks in (("probe", "1 a x"), ("gallery", "2 b y"))
+}
+#: Names of the gallery's column which say that the rows are what a search returned.
+CANDIDATE_NAMES = joined("candidate cand neighbor", f"{_MORE_ID_ENDS} {_MORE_SUBJECT_ENDS}")
+NEIGHBOUR_NAMES = joined("i idx ids index indices labels neighbors neighbours")
+TRIAL_NAMES = joined("trial pair", "- id")
+FOLD_NAMES = joined("fold", "- id no")
+
+
+def setting_names(side: str, setting: str) -> frozenset[str]:
+    """Names for the column of ``"probe"`` or ``"gallery"`` that holds, say, the ``camera``."""
+    starts = _MORE_PROBES if side == "probe" else _MORE_GALLERIES
+    return joined(starts, f"{setting} {setting}s {setting}id {setting}ids") | joined(
+        setting, f"{starts} {'1 a' if side == 'probe' else '2 b'}"
+    )
+
+
+# What a matcher gives, and what stands beside it.
+
 VALUE_NAMES = joined("score scores similarity distance dist")
+RANK_NAMES = joined("rank ranks position")
 #: What marks a row as the header of scores. A bare word such as ``test`` could be data.
 SCORE_HEADER_NAMES = VALUE_NAMES.union({"rank"}, *ANY_ROLE_NAME.values()) - (
     joined(f"{_MORE_PROBES} {_MORE_GALLERIES}") - joined(f"{_PROBES} {_GALLERIES}")
 )
+DECISION_NAMES = joined("- is y", "pred predicted prediction decision accept accepted correct hit")
+BOOKKEEPING_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("idx id row")
+BOOKKEEPING_NAMES |= joined(
+    "comparison job record request transaction return error exit status", "id code"
+)
+#: Columns of candidate lists that are false in the rows which only fill a list up, as in FRTE.
+ASSIGNED_NAMES = joined("- is", "assigned")
+#: Words of which the title of a sheet without data is made.
+NOTES_SHEET_NAMES = joined(
+    "note notes readme read me info information about legend comments description settings "
+    "parameters config changelog cover summary"
+)
+
+# Which comparisons are mated.
+
 GRADE_NAMES = joined("relevant relevance rel grade judgment judgement qrel")
-MATED_NAMES = GRADE_NAMES | joined(
-    "- is", "mate mated match genuine same sameperson samespeaker sameid target targettype"
+#: These may as well be what the matcher decided.
+MATCH_NAMES = joined("- is", "match")
+MATED_NAMES = GRADE_NAMES | MATCH_NAMES
+MATED_NAMES |= joined(
+    "- is", "mate mated genuine same sameperson samespeaker sameid target targettype"
 )
 MATED_NAMES |= joined("label labels lab truth groundtruth gt y ytrue truelabel class")
-NON_MATED_NAMES = joined(
-    "- is", "impostor imposter nonmate nonmated nonmatch nontarget different"
-)  #: Columns that say what kind of attack a probe is, if any; and those that say it is none.
+NON_MATED_NAMES = joined("- is", "impostor imposter nonmate nonmated nonmatch nontarget different")
+#: Cells that say what they mean under any heading.
+VERDICTS = dict.fromkeys(joined("target tgt genuine gen same mate mated client relevant"), 1.0)
+VERDICTS |= dict.fromkeys(
+    joined("nontarget nontgt impostor imposter imp different diff nonmate nonmated")
+    | joined("notrelevant nonrelevant irrelevant"),
+    0.0,
+)
+#: Cells that need the heading: a matcher's decision is written in the same way.
+YES_AND_NO = dict.fromkeys(joined("true yes y t match pos positive g wahr vrai verdadero"), 1.0)
+YES_AND_NO |= dict.fromkeys(
+    joined("false no n f nonmatch nomatch mismatch neg negative i falsch faux falso"), 0.0
+)
+
+# Attacks.
+
 ATTACK_NAMES = joined(
     "- probe query test",
     "attack attacktype attackid attacklabel spoof spooftype paitype paispecies",
@@ -75,23 +174,18 @@ ATTACK_NAMES |= joined(
     "isattack isspoof isfake attackkind attackname presentation presentationtype"
 )
 BONA_FIDE_NAMES = joined("- is probeis", "bonafide live") | joined("liveness isreal")
-#: Columns of candidate lists that are false in the rows which only fill a list up, as in FRTE.
-ASSIGNED_NAMES = joined("- is", "assigned")
-#: Names of the gallery's column which say that the rows are what a search returned.
-CANDIDATE_NAMES = joined("candidate cand neighbor", f"{_MORE_ID_ENDS} {_MORE_SUBJECT_ENDS}")
-#: Words of which the title of a sheet without data is made.
-NOTES_SHEET_NAMES = joined(
-    "note notes readme read me info information about legend comments description settings "
-    "parameters config changelog cover summary"
-)
+ATTACK_WORDS = joined("spoof spoofed attack fake replay morph deepfake print")
+BONA_FIDE_WORDS = joined("- bonafide bf real live genuine authentic licit normal human noattack")
+BONA_FIDE_WORDS |= joined("zeroeffort impostor imposter target nontarget")
 
-# Words that mark a file, column or array as holding the scores of one kind of comparison alone.
+# Files, columns or arrays that hold the scores of one kind of comparison alone.
+
 _OF_MATED = joined("genuine genuines gen mated mate mates target targets tar client clients")
 _OF_MATED |= joined("positive positives pos match matches authentic true")
 _OF_NON_MATED = joined("impostor impostors imposter imposters imp false")
-_OF_NON_MATED |= joined("negative negatives neg mismatch non") | {
-    f"non{w}" for w in _OF_MATED
-}  # These may as well be said of a camera or a session, and so need one of `_OF_PEOPLE` or no word.
+_OF_NON_MATED |= joined("negative negatives neg mismatch non") | joined("non", " ".join(_OF_MATED))
+_KINDS = dict.fromkeys(_OF_MATED, True) | dict.fromkeys(_OF_NON_MATED, False)
+# These may as well be said of a camera or a session, and so need one of `_OF_PEOPLE` or no word.
 _LOOSE_KINDS = {"same": True, "intra": True, "different": False, "diff": False, "inter": False}
 _OF_PEOPLE = PERSON_NAMES | VALUE_NAMES | joined("people id pairs distances")
 
@@ -103,23 +197,9 @@ def kind_of_scores(name: str) -> tuple[bool, str] | None:
     """
     spaced = re.sub(r"\bnon (?=\w)", "non", " ".join(words(name)))
     parts = list(filter(None, (re.sub(r"scores?$", "", part) for part in spaced.split())))
-    kinds = dict.fromkeys(_OF_MATED, True) | dict.fromkeys(_OF_NON_MATED, False)
-    if _OF_PEOPLE.issuperset(set(parts) - set(_LOOSE_KINDS)):
-        kinds |= _LOOSE_KINDS
+    is_of_people = _OF_PEOPLE.issuperset(set(parts) - set(_LOOSE_KINDS))
+    kinds = _KINDS | _LOOSE_KINDS if is_of_people else _KINDS
     said = [part for part in parts if part in kinds]
     if len(said) != 1:
         return None
     return kinds[said[0]], "_".join(part for part in parts if part not in said)
-
-
-def is_mask_name(name: str) -> bool:
-    """Whether a column or an array is named as the valid bits of a code are."""
-    return bool({"mask", "masks", "valid"}.intersection(words(re.sub(r"\d+$", "", name))))
-
-
-def setting_names(side: str, setting: str) -> frozenset[str]:
-    """Names for the column of ``"probe"`` or ``"gallery"`` that holds, say, the ``camera``."""
-    starts = _MORE_PROBES if side == "probe" else _MORE_GALLERIES
-    return joined(starts, f"{setting} {setting}s {setting}id {setting}ids") | joined(
-        setting, f"{starts} {'1 a' if side == 'probe' else '2 b'}"
-    )

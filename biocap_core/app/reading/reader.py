@@ -1,61 +1,111 @@
 """What all the readers of one run share."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from biocap_core.app.options.accept import stop_unless_accepted
+from biocap_core.app.messages import examples, option_text, with_ids
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.reading.columns import Columns
-from biocap_core.app.reading.grouping import Grouping
 from biocap_core.app.reading.junk_labels import Ignored
-from biocap_core.app.reading.tables import CodePage, Table, read_table, read_tables
+from biocap_core.app.reading.remembered import Reading
+from biocap_core.app.reading.roles import FileReading, Roles, Usual
+from biocap_core.app.reading.tables import CodePage, Notation, Opener, Table
+from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.errors import InputError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Reader:
-    """The options that bear on every file, and the notes on how each was read."""
+    """The options that bear on every file, and the account of how each was read.
+
+    Attributes
+    ----------
+    labelled
+        False for new probes, whose people nobody need know.
+    usual_pattern
+        The --pattern of a model's training, which holds where it fits every ID.
+    group_of_person
+        From a table of labels that has a row for each person.
+    """
 
     columns: Columns
     ignored: Ignored
-    apart: str | None
     code_page: CodePage
     limits: Limits
-    grouping: Grouping = field(default_factory=Grouping)
+    labelled: bool
+    pattern: str | None
+    apart: str | None
+    group: str | None
+    transpose: bool
+    usual_pattern: str | None = None
+    group_of_person: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    accepted: Collection[str] = ()
+    readings: list[FileReading] = field(default_factory=list)
 
-    def doubt(self, check: str, evidence: str) -> None:
-        """Stop at one of `CHECKS` or, if the user has accepted it, say so beside the answer."""
-        self.notes.append(stop_unless_accepted(check, evidence, self.accepted))
+    @property
+    def apart_by_id(self) -> bool:
+        """Whether the user said that equal IDs are one sample."""
+        return name_key(self.apart or "") == "id"
 
-    def table(
-        self, source: Path | pd.DataFrame, names: Collection[str], label: str, **options: Any
-    ) -> Table:
-        """`read_table`, with its notes kept."""
-        table = read_table(source, **self._table_options(names, label), **options)
-        self.notes.extend(table.notes)
-        return table
+    @property
+    def setting(self) -> str | None:
+        """The column that --apart names, unless that is the ID."""
+        return None if self.apart_by_id else self.apart
 
-    def tables(
-        self, source: Path | pd.DataFrame, names: Collection[str], label: str, **options: Any
-    ) -> list[Table]:
-        """`read_tables`. It is for the caller to keep each table's notes."""
-        return read_tables(source, **self._table_options(names, label), **options)
+    @property
+    def facts(self) -> list[Usual]:
+        """The columns or arrays that --apart and --group name, for samples and their labels."""
+        options = {"setting": self.setting, "group": self.group}
+        keys = {role: name_key(name) for role, name in options.items() if name}
+        return [
+            Usual(role, spellings)
+            for role, key in keys.items()
+            for spellings in ({key}, {key + "s", key.removesuffix("s")})
+        ]
 
-    def _table_options(self, names: Collection[str], label: str) -> dict[str, Any]:
-        return {
-            "names": self.columns.names.union(names),
-            "code_page": self.code_page,
-            "limits": self.limits,
-            "label": label,
-            "ignored_sheets": self.columns.ignored_sheets,
-        }
+    def opener(self, names: Collection[str], notation: Notation | None = None) -> Opener:
+        """What opens the sources whose columns usually have these ``names``."""
+        known = self.columns.names.union(
+            names, filter(None, map(name_key, (self.setting or "", self.group or "")))
+        )
+        sheets = self.columns.ignored_sheets
+        return Opener(known, self.code_page, self.limits, sheets, notation or Notation())
+
+    def table(self, source: Path | pd.DataFrame, names: Collection[str], name: str) -> Table:
+        """The one table in a source."""
+        first, *others = self.opener(names).tables(source, name)
+        if others:
+            titles = [table.sheet for table in (first, *others)]
+            ignoring = " ".join(option_text("column", f"ignore={title}") for title in titles[1:])
+            raise InputError(
+                f"{source}: has a table on each of the sheets {examples(titles, 12)}, where one is "
+                f"needed; leave out the others, as in {ignoring}"
+            )
+        return first
+
+    def account_for(self, roles: Roles, layout: str) -> None:
+        """Record the role of each of a table's fields, and list those that have none."""
+        reading = roles.reading(layout)
+        self.readings.append(reading)
+        self.notes.extend(roles.table.notes)
+        if reading.unused:
+            what = "arrays" if roles.table.is_archive else "columns"
+            note = f"{reading.source}: {len(reading.unused):,} of its {what} were not used."
+            self.notes.append(with_ids(note, examples(reading.unused, 20)))
+
+    def worth_remembering(self, ids: Iterable[str]) -> Reading:
+        """The options that suit a new file too, without any that holds one of these ``ids``."""
+        return Reading(
+            self.columns.worth_remembering(ids),
+            self.transpose,
+            self.code_page.given,
+            self.pattern or self.usual_pattern,
+            self.ignored.worth_remembering(),
+        )
 
     @contextmanager
     def checking_columns(self) -> Iterator[None]:
@@ -68,4 +118,7 @@ class Reader:
             raise InputError(
                 f"{error}. Note that {self.columns.unmatched} found no column"
             ) from None
-        self.columns.check_matched()
+        if self.columns.unmatched:
+            raise InputError(
+                f"{self.columns.unmatched}: no input has such a column or array, for that role"
+            )

@@ -1,21 +1,19 @@
-"""What a model remembers of how its files were read."""
+"""How the files were read: the part of a protocol that a model applies to new ones."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-from biocap_core.app.options.values import SCORE_ROLES, SPLIT_ROLES
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How the files were read, in so far as a model reads new ones in the same way.
+    """The options that hold for new files too. It names no person, as a model may be passed on.
 
     Attributes
     ----------
-    column, transpose, encoding
+    column, transpose, encoding, pattern
         The options of these names.
+    ignore
+        Those labels of --ignore that stand for nobody in any file, such as ``unknown``.
     first_column
         For each matcher whose table had no header, the side whose IDs came first.
     trials
@@ -25,20 +23,10 @@ class Reading:
     column: tuple[str, ...] = ()
     transpose: bool = False
     encoding: str | None = None
+    pattern: str | None = None
+    ignore: tuple[str, ...] = ()
     first_column: Mapping[str, str] = field(default_factory=dict, hash=False)
     trials: bool = False
 
 
 NOTHING_REMEMBERED = Reading()
-
-
-def worth_remembering(pairs: Iterable[str], ids: Iterable[str]) -> tuple[str, ...]:
-    """The --column pairs that suit a new file: no position of a column that it may lack, no ID."""
-    parts = [pair.partition("=") for pair in pairs]
-    private = {name for _, _, name in parts}.intersection(ids) if parts else ()
-    by_position = [role for role in SCORE_ROLES if role not in ("mated", *SPLIT_ROLES)]
-    return tuple(
-        f"{role}={name}"
-        for role, _, name in parts
-        if (role in by_position if name.isdecimal() else name not in private)
-    )

@@ -1,11 +1,11 @@
 """What the user said of their scores, for the readers and the protocol."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
 from biocap_core.app.options.inputs import ScoreOptions
 from biocap_core.app.reading.columns import Columns
-from biocap_core.app.reading.grouping import Grouping
 from biocap_core.app.reading.junk_labels import Ignored
 from biocap_core.app.reading.labels import label_sources
 from biocap_core.app.reading.reader import Reader
@@ -24,38 +24,38 @@ class Request(Reader):
     ``one_kind`` says that the input at hand holds mated scores alone, or non-mated ones alone.
     """
 
-    pattern: str | None
     failed: list[str]
-    transpose: bool
     trials: bool
     gallery_size: int | None
-    labelled: bool
     has_truth: bool
     has_labels: bool
+    accepted: Collection[str]
     one_kind: bool = False
-    remembered: Reading = Reading()
+    remembered: Reading = NOTHING_REMEMBERED
 
     @classmethod
     def of(
         cls, options: ScoreOptions, labelled: bool = True, remembered: Reading = NOTHING_REMEMBERED
     ) -> Self:
         """The request that these options make."""
+        has_labels = bool(label_sources(options.labels))
         return cls(
-            Columns(options.column, remembered.column),
-            Ignored(options.ignore),
-            options.apart,
-            CodePage(options.encoding or remembered.encoding),
-            options.limits,
-            Grouping(options.group),
-            accepted=options.accept,
+            columns=Columns(options.column, remembered.column),
+            ignored=Ignored(options.ignore, remembered.ignore),
+            code_page=CodePage(options.encoding or remembered.encoding),
+            limits=options.limits,
+            labelled=labelled,
             pattern=options.pattern,
-            failed=options.failed,
+            usual_pattern=None if has_labels else remembered.pattern,
+            apart=options.apart,
+            group=options.group,
             transpose=options.transpose or remembered.transpose,
+            failed=options.failed,
             trials=options.trials,
             gallery_size=options.gallery_size,
-            labelled=labelled,
             has_truth=options.truth is not None,
-            has_labels=bool(label_sources(options.labels)),
+            has_labels=has_labels,
+            accepted=options.accept,
             remembered=remembered,
         )
 

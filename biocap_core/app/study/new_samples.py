@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import examples
-from biocap_core.app.options.accept import stop_unless_accepted
 from biocap_core.app.options.commands import ApplyOptions
 from biocap_core.app.options.inputs import SampleOptions
+from biocap_core.app.options.values import MATCHERS
 from biocap_core.app.protocol.bits import as_bits
+from biocap_core.app.protocol.checks import ask, questioned_input, stop_unless_accepted
+from biocap_core.app.protocol.checks.samples import Unencoded
 from biocap_core.app.protocol.encoding import encoder_called
 from biocap_core.app.protocol.enrolment import joined_provenance, with_first_enrolled
 from biocap_core.app.protocol.recipe import Recipe
@@ -24,6 +26,7 @@ from biocap_core.app.reading.labels import label_sources
 from biocap_core.app.reading.onnx_encoder import OnnxEncoder
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.reading.samples import named_sample_sources, read_sample_sets
+from biocap_core.app.reading.samples.reader import SampleReader
 from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.data import SampleSet, ScoreSet
 from biocap_core.errors import InputError
@@ -120,13 +123,12 @@ def _encoded(
     """The features for each recipe, with the samples in one order."""
     shapes = {recipe.input: recipe.image_shape for recipe in recipes.values()}
     usual = set(filter(None, shapes.values()))
-    sets = read_sample_sets(
-        {name: sources[name] for name in shapes},
-        options,
-        usual_resolution=usual.pop() if len(usual) == 1 else None,
-        labelled=labelled,
-        remembered=remembered,
+    reader = SampleReader.of(
+        options, usual.pop() if len(usual) == 1 else None, labelled, remembered
     )
+    read = read_sample_sets({name: sources[name] for name in shapes}, reader)
+    sets = [questioned_input(given, options.accept) for given in read.values()]
+    ask([Unencoded(samples, MATCHERS) for samples in sets], options.accept)
     by_input = dict(zip(shapes, same_samples(sets), strict=True))
     return [
         _as_in_training(by_input[recipe.input], recipe, options.accept)
@@ -175,7 +177,7 @@ def _as_in_training(samples: SampleSet, recipe: Recipe, accept: Collection[str])
     samples = encoder.encode(samples)
     is_packed = samples.features.shape[1] * 8 <= recipe.features and not recipe.image_shape
     if is_packed and recipe.matcher == "hamming":
-        samples = as_bits(samples, accept, recipe.features)
+        samples = as_bits(samples, recipe.features)
     size = samples.features.shape[1]
     if size != recipe.features:
         extra = [name for name in samples.feature_names if name not in recipe.feature_names]
@@ -189,7 +191,7 @@ def _as_in_training(samples: SampleSet, recipe: Recipe, accept: Collection[str])
     if recipe.feature_names and samples.feature_names:
         samples = _in_order_of(recipe.feature_names, samples, accept)
     if samples.masks is not None:
-        return as_bits(samples, accept)
+        return as_bits(samples)
     if recipe.matcher == "hamming" and not (is_packed or is_binary(samples.features)):
         raise InputError(f"{samples.name}: is no binary code, as it was in training")
     if recipe.matcher == "hamming" and is_binary(samples.features):

@@ -136,7 +136,9 @@ def test_a_perfect_match_beside_usual_mates_is_the_probe_itself(all_pairs, measu
     matrix, people = all_pairs()
     table = as_table(matrix)
     table = table.assign(probe_subject=table.probe.str[:3], gallery_subject=table.gallery.str[:3])
-    found = measure(table.drop(columns="gallery"))
+    with pytest.raises(InputError, match="--apart id"):
+        measure(table.drop(columns="gallery"))
+    found = measure(table.drop(columns="gallery"), apart="id")
     assert found["rank1"] == pytest.approx(rank1(matrix, people, people, ~np.eye(40, dtype=bool)))
     assert found["compared"].endswith("40 self-comparisons left out.")
 

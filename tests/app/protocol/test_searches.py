@@ -278,4 +278,4 @@ def test_a_camera_is_the_same_with_or_without_a_decimal_point(all_pairs, measure
     about.astype({"cam": float}).to_csv("g.csv", index=False)
     labels = {"probe": "q.csv", "gallery": "g.csv"}
     compared = measure(matrix.to_numpy()[:20], labels=labels, apart="cam")["compared"]
-    assert "20 self-comparisons and 20 mated comparisons with the same cam" in compared
+    assert "40 mated comparisons with the same cam" in compared

@@ -13,7 +13,7 @@ import pytest
 
 from biocap_core import InputError, fusion_report, read_scores
 from biocap_core.app.cli import cli
-from biocap_core.app.options.accept import CHECKS
+from biocap_core.app.protocol.checks import CHECKS
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -150,7 +150,7 @@ def padded_with_na():
 
 
 def other_code_page():
-    names = dict(zip(PEOPLE, ["Peña", "Muñoz", "Ibáñez", "Núñez"], strict=False))
+    names = dict(zip(PEOPLE, ["Bø", "Sá", "Lê"], strict=False))
     table = search().replace(names)
     table[["probe", "gallery", "score"]].to_csv("s.csv", index=False, encoding="cp1252")
     save(table[table.label == 1][["probe", "gallery"]], "truth.csv")
@@ -170,7 +170,8 @@ def short_truth():
 
 def lost_zeros():
     numbers = dict(zip(PEOPLE, range(94, 106), strict=True))
-    save(search().replace({name: f"{number:03}" for name, number in numbers.items()}), "s.csv")
+    padded = search().replace({name: f"{number:03}" for name, number in numbers.items()})
+    save(padded.drop(columns="label"), "s.csv")
     plain = search().replace({name: str(number) for name, number in numbers.items()})
     save(plain[plain.label == 1][["probe", "gallery"]], "truth.csv")
     return "s.csv --truth truth.csv", None
@@ -251,7 +252,7 @@ def test_the_first_way_out_gives_the_right_answer(fault):
 def test_an_accepted_check_lets_the_run_go_on_and_is_stated(check):
     line, _ = WITH_A_CHECK[check]()
     assert f"--accept {check}" in stop_of(line)
-    assert CHECKS[check] in " ".join(run(f"{line} --accept {check}")["notes"])
+    assert CHECKS[check].accepting in " ".join(run(f"{line} --accept {check}")["notes"])
     manual = Path(__file__).parents[3] / "book" / "formats.md"
     assert f"| `{check}` |" in manual.read_text(encoding="utf-8")
 

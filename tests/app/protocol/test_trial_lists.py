@@ -167,7 +167,7 @@ def test_labels_that_are_a_threshold_are_questioned(trials, measure):
     with pytest.raises(InputError, match="--column ignore=match"):
         measure(decided)
     notes = measure(decided, accept="own-decision")["notes"]
-    assert "labels change exactly at a threshold" in notes
+    assert "by --accept own-decision" in notes
 
 
 def test_lists_that_name_no_people_share_one_note(trials):

@@ -121,13 +121,13 @@ def test_a_code_page_is_detected_and_matches_a_unicode_file(write, encoding, nam
 
 
 def test_names_that_a_wrong_code_page_parts_lead_to_the_option_that_mends_them(write):
-    matrix = write("m.csv", ",Bo,Miłosz\np,1,0\nq,0,1\n")
-    truth = write("t.csv", "probe,mate\np,Bo\nq,Miłosz\n".encode("cp1250"))
+    matrix = write("m.csv", ",Bo,Sá\np,1,0\nq,0,1\n")
+    truth = write("t.csv", "probe,mate\np,Bo\nq,Sá\n".encode("cp850"))
     with pytest.raises(InputError, match="match nothing in the other.*--encoding"):
         read_scores(matrix, truth=truth)
-    assert read_scores(matrix, truth=truth, encoding="cp1250").mates.tolist() == [0, 1]
+    assert read_scores(matrix, truth=truth, encoding="cp850").mates.tolist() == [0, 1]
     with pytest.raises(InputError, match="no probe has a mate.*--encoding"):
-        truth = write("t.csv", "probe,mate\nq,Miłosz\n".encode("cp1250"))
+        truth = write("t.csv", "probe,mate\nq,Sá\n".encode("cp850"))
         read_scores(matrix, truth=truth, accept="encoding")
 
 
@@ -182,7 +182,7 @@ def test_numpy_files_keep_ids_stay_on_disk_and_are_never_unpickled(tmp_path):
         ("probe;gallery;score\na;a;0,5\na;b;0.25\n", "different decimal marks"),
         ("0.9,0.1,0.3\n0.2,0.8,0.1\n0.2,0.1,0.7\n", "no IDs"),
         (",g1,g2\np1,1,0\np2,0,1\n", "no probe has a mate.*'p1'.*'g1'"),
-        (",a,b,Total\na,1,0,1\nb,0,1,1\n", "'Total', is a summary"),
+        (",a,b,Total\na,1,0,1\nb,0,1,1\n", "'Total'.*summary.*--ignore Total"),
         ('probe,gallery,score,note\na,a,1,x\na,b,0,"y\nb,a,0,z\nb,b,1,z\n', "line 3.*left open"),
         ("probe,gallery,score\na,a,1\na,b,0,5\n", "line 3: has 4 cells"),
         ("probe,gallery,score\na,a,inf\na,b,1\n", r"\+inf"),
@@ -211,7 +211,7 @@ def test_a_long_table_with_200000_ids_a_side_stays_small_or_is_refused():
     diagonal = pd.DataFrame({"probe": ids, "gallery": ids, "score": 1.0})
     assert read_scores(diagonal).matchers[0].values.shape == (200_000, 1)
     with pytest.raises(InputError, match="--max-cells"):
-        read_scores(pd.concat([diagonal, diagonal.assign(probe=0)[1:]]))
+        read_scores(pd.concat([diagonal, diagonal.assign(probe=0)[1:]]), gallery_size=10**6)
 
 
 @settings(max_examples=8)

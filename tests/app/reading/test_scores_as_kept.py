@@ -128,7 +128,7 @@ def test_a_folder_of_parquet_parts_is_one_input(write):
     scores = read_scores("palm")
     assert_clean(scores)
     assert len(scores.provenance.inputs["palm"]) == 64
-    with pytest.raises(InputError, match="their folder, palm,"):
+    with pytest.raises(InputError, match="their folder 'palm'"):
         read_scores("palm/*.parquet")
 
 

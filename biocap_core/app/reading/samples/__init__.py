@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,46 +15,55 @@ import pandas as pd
 from biocap_core.app.options.inputs import SampleOptions
 from biocap_core.app.options.limits import DEFAULT_LIMITS, Limits
 from biocap_core.app.options.sources import LabelSource, SampleSource
-from biocap_core.app.reading.columns import column_option
-from biocap_core.app.reading.files import (
-    ARRAY_SUFFIXES,
-    load_arrays,
-    load_npy,
-    named_inputs,
-    one_path,
-    reading,
-    sha256,
-)
-from biocap_core.app.reading.labels import Labels, label_sources, read_labels
-from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
-from biocap_core.app.reading.samples.arrays import archive_samples, check_samples_are_rows
+from biocap_core.app.reading.files import load_npy, named_inputs, one_path, reading, sha256
+from biocap_core.app.reading.labels import read_labels
+from biocap_core.app.reading.naming import checked_groups
+from biocap_core.app.reading.roles import FileReading
+from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.samples.arrays import archive_samples, array_contents
+from biocap_core.app.reading.samples.building import sample_set
 from biocap_core.app.reading.samples.folders import Listing, list_folder
-from biocap_core.app.reading.samples.image_set import image_set
 from biocap_core.app.reading.samples.images import has_image_suffix
-from biocap_core.app.reading.samples.kaldi import ark_vectors, is_binary_ark
-from biocap_core.app.reading.samples.not_features import feature_columns, summary_rows
-from biocap_core.app.reading.samples.roster import (
-    SampleReader,
-    kept_rows,
-    with_people,
-    with_roster,
-)
+from biocap_core.app.reading.samples.people import kept_rows, with_people, with_roster
+from biocap_core.app.reading.samples.reader import Contents, SampleReader
 from biocap_core.app.reading.samples.tables import (
-    KNOWN_NAMES,
-    Embeddings,
+    HEADER_NAMES,
     table_samples,
     with_person_as_column,
 )
-from biocap_core.app.reading.samples.text_vectors import with_text_vectors_parsed
-from biocap_core.app.reading.tables.ids import name_key
+from biocap_core.app.reading.tables import Table
 from biocap_core.app.reading.tables.parquet import is_parquet_folder
-from biocap_core.data import Provenance, SampleSet, as_array
+from biocap_core.app.reading.tables.sheets import SHEET_SUFFIXES
+from biocap_core.data import SampleSet, as_array
 from biocap_core.errors import InputError
 from biocap_core.parallel import announce
 from biocap_core.resample import Shape, at_resolution
 
 # `looks_like_samples` only words a refusal, which should not wait for a large file.
 _MAX_BYTES_TO_INSPECT = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One table of a workbook that has been opened."""
+
+    path: Path
+    table: Table
+
+
+@dataclass(frozen=True, eq=False)
+class ReadSamples:
+    """One input's samples, and how it was read.
+
+    Attributes
+    ----------
+    square : (ndarray, ndarray) or None
+        An array whose shape does not tell which axis has the samples, and the person in each.
+    """
+
+    samples: SampleSet
+    readings: tuple[FileReading, ...]
+    square: tuple[np.ndarray, np.ndarray] | None = None
 
 
 def named_sample_sources(data: Any) -> dict[str, SampleSource]:
@@ -76,6 +84,23 @@ def named_sample_sources(data: Any) -> dict[str, SampleSource]:
         f"{name} {place}" if uses[name] > 1 else name: source
         for place, (name, source) in enumerate(named, start=1)
     }
+
+
+def by_sheet(named: Mapping[str, Any], reader: SampleReader) -> dict[str, Any]:
+    """The sources, with each sheet of data in a workbook as one, named by its title."""
+    sources: dict[str, Any] = {}
+    for name, source in named.items():
+        is_path = isinstance(source, str | os.PathLike)
+        if not is_path or Path(source).suffix.lower() not in SHEET_SUFFIXES:
+            sources[name] = source
+            continue
+        path = one_path(source)
+        tables = reader.opener(HEADER_NAMES).tables(path, name)
+        for table in tables:
+            title = table.sheet if len(tables) > 1 and table.sheet else name
+            is_taken = title in sources or (title != name and title in named)
+            sources[f"{name} {title}" if is_taken else title] = Sheet(path, table)
+    return sources
 
 
 def read_samples(
@@ -135,6 +160,7 @@ def read_samples(
         Whether the samples are an array's columns, or its last axis.
     accept : str or sequence of str, optional
         The checks to go on past.
+
     Returns
     -------
     SampleSet
@@ -182,35 +208,29 @@ def read_samples(
         ((stem, source),) = named_inputs(one_path(source)).items()
         name = name or stem
     name = name or (source.name if isinstance(source, SampleSet) else "samples")
-    return read_sample_sets({name: source}, options)[0]
+    from biocap_core.app.protocol.checks import questioned_input
+
+    (read,) = read_sample_sets({name: source}, SampleReader.of(options)).values()
+    return questioned_input(read, options.accept)
 
 
 def read_sample_sets(
-    named: Mapping[str, Any],
-    options: SampleOptions,
-    *,
-    usual_resolution: Shape | None = None,
-    labelled: bool = True,
-    remembered: Reading = NOTHING_REMEMBERED,
-    parts: Mapping[str, str] | None = None,
-) -> list[SampleSet]:
-    """`read_samples` of each source, with one set of options, which each need only fit one.
+    named: Mapping[str, Any], reader: SampleReader, parts: Mapping[str, str] | None = None
+) -> dict[str, ReadSamples]:
+    """Each source, read with one set of options, which each need only fit one.
 
     Under a stated protocol, ``parts`` gives each source's `SampleReader.part`, by name.
     """
-    reader = SampleReader.of(options, usual_resolution, labelled, remembered)
     parts = parts or {}
-    sets = []
-    hashes: dict[str, str] = {}
+    read: dict[str, ReadSamples] = {}
     with reader.checking_columns():
         by_side = {}
-        for side, labels in label_sources(options.labels).items():
+        for side, labels in reader.label_sources.items():
             if side and side not in parts.values():
                 raise InputError(
                     f"--labels {side}=FILE is for scores, or goes with --gallery; give one FILE"
                 )
-            by_side[side] = reader.with_labels(read_labels(labels, reader, with_sides=True))
-            hashes |= {str(labels): sha256(labels)} if isinstance(labels, Path) else {}
+            by_side[side] = replace(reader, labels=read_labels(labels, reader, of_samples=True))
         for name, source in named.items():
             announce(f"Reading {name}")
             source = one_path(source) if isinstance(source, str | os.PathLike) else source
@@ -218,24 +238,10 @@ def read_sample_sets(
             of_part = replace(by_side.get(part, by_side.get("", reader)), part=part)
             if part == "distractors":
                 of_part = replace(of_part, labelled=False, labels=None, pattern=None)
-            sets.append(_sample_set(source, name, of_part))
-            if len(sets) == len(named):
-                reader.notes.extend(reader.ignored.notes())
-            provenance = sets[-1].provenance
-            if isinstance(source, Path) and (source.is_file() or is_parquet_folder(source)):
-                provenance = replace(
-                    provenance, inputs={str(source): sha256(source), **provenance.inputs}
-                )
-            provenance = replace(
-                provenance,
-                inputs={**provenance.inputs, **hashes},
-                notes=(*reader.notes, *provenance.notes),
-            )
-            sets[-1] = replace(sets[-1], name=name, provenance=provenance)
-            reader.notes.clear()
-    if reader.grouping.column and all(samples.groups is None for samples in sets):
-        reader.grouping.checked(np.array([""], object), np.array([""]), sets[0].name, [])
-    return sets
+            read[name] = _read(source, name, of_part, is_last=len(read) == len(named) - 1)
+    if reader.group and all(done.samples.groups is None for done in read.values()):
+        checked_groups(np.array([""], object), np.array([""]), next(iter(read)), reader)
+    return read
 
 
 def looks_like_samples(data: Any) -> bool:
@@ -246,214 +252,108 @@ def looks_like_samples(data: Any) -> bool:
             return False
         if source.is_dir() and not is_parquet_folder(source):
             return any(path.is_dir() for path in source.iterdir())
-        reader = SampleReader.of(SampleOptions(), None, True, NOTHING_REMEMBERED)
-        samples = _sample_set(source, source.name, reader)
+        reader = SampleReader.of(SampleOptions())
+        samples = sample_set(with_people(_contents(source, source.name, reader), reader), reader)
     except (InputError, OSError):
         return False
     return samples.features.shape[1] >= 8 and 1 < samples.identities <= len(samples.probe_rows)
 
 
-def _sample_set(source: Any, name: str, reader: SampleReader) -> SampleSet:
-    where = str(source) if isinstance(source, Path) else name
+def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSamples:
+    """One source, with the hashes of its files and the notes that the reader has gathered."""
+    square = None
     if isinstance(source, SampleSet):
-        return _of_given_set(source, reader)
+        samples = _of_given_set(source, reader)
+    else:
+        contents = _contents(source, name, reader)
+        is_folder = contents.listing is not None and contents.roles is None
+        contents = with_people(contents, replace(reader, pattern=None) if is_folder else reader)
+        samples, array = sample_set(contents, reader), contents.features
+        is_table = contents.roles is not None and not contents.roles.table.is_archive
+        if (
+            array is not None
+            and len(array) == array.shape[-1]
+            and not (is_table or reader.transpose)
+        ):
+            square = array, np.asarray(contents.roster.people)
+    files = [source.path if isinstance(source, Sheet) else source, *reader.label_sources.values()]
+    paths = [p for p in files if isinstance(p, Path) and (p.is_file() or is_parquet_folder(p))]
+    hashes = {str(path): sha256(path) for path in paths}
+    notes = (*reader.notes, *(reader.ignored.notes() if is_last else ()), *samples.provenance.notes)
+    provenance = replace(
+        samples.provenance, inputs=hashes | dict(samples.provenance.inputs), notes=notes
+    )
+    read = ReadSamples(
+        replace(samples, name=name, provenance=provenance), tuple(reader.readings), square
+    )
+    reader.notes.clear()
+    reader.readings.clear()
+    return read
+
+
+def _contents(source: Any, name: str, reader: SampleReader) -> Contents:
+    """This is where a source finds its reader."""
     if isinstance(source, np.ndarray):
-        return _of_arrays(as_array(source, name), Labels(where, None), reader)
-    if not isinstance(source, Path | pd.DataFrame):
+        return array_contents(name, as_array(source, name), reader)
+    if isinstance(source, Sheet):
+        return _of_table(source.table, source.path.parent, reader)
+    if isinstance(source, pd.DataFrame):
+        frame = with_person_as_column(source, reader.columns.label_column)
+        return _of_table(reader.table(frame, HEADER_NAMES, name), Path(), reader)
+    if not isinstance(source, Path):
         raise InputError(
             f"samples must be a path, a DataFrame, an array or a SampleSet, not a "
             f"{type(source).__name__}; for lists, pass SampleSet(features, labels)"
         )
-    if isinstance(source, Path) and source.is_dir() and not is_parquet_folder(source):
-        _refuse_transpose(where, reader)
+    if source.is_dir() and not is_parquet_folder(source):
+        _refuse_transpose(source, reader)
         with reading(source):
-            listing = list_folder(
-                source, reader.exclude, reader.pattern, reader.labels, reader.labelled
-            )
-        return _of_images(listing, where, where, replace(reader, pattern=None))
-    if isinstance(source, Path) and not reader.labelled and has_image_suffix(source.name):
-        return _of_images(Listing(source.parent, {source.name: source.stem}), where, where, reader)
-    if isinstance(source, Path) and source.suffix.lower() == ".npy":
-        return _of_arrays(load_npy(source, reader.limits), Labels(where, None), reader)
-    if isinstance(source, Path) and source.suffix.lower() in ARRAY_SUFFIXES:
-        features, roster, masks = archive_samples(where, load_arrays(source, reader.limits), reader)
-        return _of_arrays(features, roster, reader, masks)
-    return _of_table(source, where, reader)
+            listing = list_folder(source, reader)
+        return _of_listing(source, listing, "a folder of images", reader)
+    if not reader.labelled and has_image_suffix(source.name):
+        listing = Listing(source.parent, {source.name: source.stem})
+        return _of_listing(source, listing, "an image", reader)
+    if source.suffix.lower() == ".npy":
+        return array_contents(str(source), load_npy(source, reader.limits), reader)
+    return _of_table(reader.table(source, HEADER_NAMES, name), source.parent, reader)
 
 
-def _of_table(source: Path | pd.DataFrame, where: str, reader: SampleReader) -> SampleSet:
-    if isinstance(source, Path) and is_binary_ark(source):
-        source = ark_vectors(source, reader.limits)
-    contents = _table(source, where, reader)
-    if reader.transpose and isinstance(contents, Embeddings) and not len(contents.roster):
-        return _of_arrays(contents.features, contents.roster, reader)
-    _refuse_transpose(where, reader)
-    if isinstance(contents, Listing):
-        return _of_images(contents, where, f"{where} (images)", reader)
-    return _of_embeddings(contents, reader)
-
-
-def _refuse_transpose(where: str, reader: SampleReader) -> None:
-    if reader.transpose:
-        raise InputError(f"{where}: --transpose is for an array, or a table of numbers alone")
-
-
-def _table(source: Path | pd.DataFrame, name: str, reader: SampleReader) -> Embeddings | Listing:
-    if isinstance(source, pd.DataFrame):
-        source = with_person_as_column(source, reader.label_column)
-    table = reader.table(source, KNOWN_NAMES | {name_key(reader.label_column or "label")}, name)
-    folder = source.parent if isinstance(source, Path) else Path()
-    with_vectors = with_text_vectors_parsed(table, folder, reader)
-    if with_vectors is not None:
-        table = reader.table(with_vectors, (), table.name)
-    return table_samples(
-        table,
-        reader.label_column,
-        reader.needs_people,
-        folder,
-        reader.exclude,
-        reader,
-        reader.labels,
-        is_index_an_id=not reader.labelled,
+def _of_listing(source: Path, listing: Listing, layout: str, reader: SampleReader) -> Contents:
+    reader.readings.append(FileReading(str(source), layout))
+    files, people = (
+        np.array(list(names), object) for names in zip(*listing.people.items(), strict=True)
     )
+    return Contents(str(source), Roster(files, people), listing=listing)
+
+
+def _of_table(table: Table, folder: Path, reader: SampleReader) -> Contents:
+    if table.is_archive:
+        return archive_samples(table, reader)
+    contents = table_samples(table, folder, reader)
+    is_bare = contents.roster.names is None and not contents.roster.facts
+    if reader.transpose and is_bare and contents.features is not None:
+        return array_contents(table.name, contents.features, reader)
+    _refuse_transpose(table.name, reader)
+    return contents
+
+
+def _refuse_transpose(source: object, reader: SampleReader) -> None:
+    if reader.transpose:
+        raise InputError(f"{source}: --transpose is for an array, or a table of numbers alone")
 
 
 def _of_given_set(samples: SampleSet, reader: SampleReader) -> SampleSet:
-    if reader.exclude or reader.pattern or reader.label_column:
+    if reader.exclude or reader.pattern or reader.columns.label_column:
         raise InputError("exclude, pattern and label_column are for files, not for a SampleSet")
-    ids = np.array(samples.sample_names, dtype=object) if samples.sample_names else None
-    roster = Labels(samples.name, samples.labels.astype(object), ids, groups=samples.groups)
+    roster = Roster.numbered(len(samples.labels))
+    if samples.sample_names:
+        roster = Roster(np.array(samples.sample_names, dtype=object))
+    roster = replace(roster, people=samples.labels.astype(object), groups=samples.groups)
+    contents = Contents(samples.name, roster)
     if reader.labels is not None:
-        roster = with_people(roster, len(roster), reader.labels, None, reader)
-    keep, clause = kept_rows(roster, reader)
+        contents = with_people(contents, reader)
+    keep, clause = kept_rows(contents, reader)
     provenance = replace(samples.provenance, compared=samples.provenance.compared + clause)
-    samples = replace(samples, labels=np.asarray(roster.people), provenance=provenance)
-    samples = samples if keep.all() else samples.take(keep)
-    samples = with_roster(samples, roster, keep, reader)
+    samples = replace(samples if keep.all() else samples.take(keep), provenance=provenance)
+    samples = with_roster(samples, contents.roster.take(keep), reader)
     return at_resolution(samples, reader.resolution) if reader.resolution else samples
-
-
-def _of_arrays(
-    features: np.ndarray, from_input: Labels, reader: SampleReader, masks: np.ndarray | None = None
-) -> SampleSet:
-    if _has_samples_last(features, from_input, reader):
-        features = np.moveaxis(features, -1, 0)
-        masks = None if masks is None else np.moveaxis(masks, -1, 0)
-    if masks is not None:
-        features, masks = (array.reshape(len(array), -1) for array in (features, masks))
-    if features.ndim == 1 and not reader.labelled:
-        features = features[None]
-    if features.ndim == 3 and min(features.shape[1:]) == 1:
-        features = features.reshape(len(features), -1)
-    if features.ndim not in (2, 3):
-        raise InputError(
-            f"{from_input.source}: features must have the shape (samples, features), or (samples, "
-            f"height, width) for grey images, not {features.shape}; give colour images as files"
-        )
-    if len(from_input) not in (0, len(features)):
-        raise InputError(
-            f"{from_input.source}: describes {len(from_input):,} samples, and its features have "
-            f"the shape {features.shape}"
-        )
-    roster = reader.roster(from_input, len(features))
-    if not reader.transpose:
-        check_samples_are_rows(features, roster, reader)
-    keep, clause = kept_rows(roster, reader)
-    rows = features.reshape(len(features), -1)
-    numbers = [str(place + 1) for place in range(rows.shape[1])]
-    ignored = reader.columns.all("ignore", numbers)
-    if ignored:
-        rows = np.delete(rows, ignored, axis=1)
-        masks = None if masks is None else np.delete(masks, ignored, axis=1)
-    shape = features.shape[1:] if features.ndim == 3 and not ignored else None
-    samples = _of_rows(rows, keep, roster, clause, reader, shape)
-    return samples if masks is None else replace(samples, masks=masks[keep])
-
-
-def _has_samples_last(features: np.ndarray, from_input: Labels, reader: SampleReader) -> bool:
-    """By --transpose, or as the last axis has an item for each label, and the first has not."""
-    if reader.transpose or features.ndim < 2:
-        return reader.transpose and features.ndim >= 2
-    counts = {len(from_input)}
-    if reader.labels is not None and not len(from_input) and len(features) < features.shape[-1]:
-        counts = {len(reader.labels), len(reader.labels) - reader.labels.may_start_with_header}
-    is_last = features.shape[-1] in counts and len(features) not in counts
-    if is_last:
-        where = "each column" if features.ndim == 2 else "each slice of its last axis"
-        reader.notes.append(f"{from_input.source}: by its labels, it has a sample in {where}.")
-    return is_last
-
-
-def _of_embeddings(embeddings: Embeddings, reader: SampleReader) -> SampleSet:
-    table = embeddings.table
-    features, columns = embeddings.features, embeddings.columns
-    roster = reader.roster(embeddings.roster, len(features))
-    people = np.asarray(roster.people)
-    keep, clause = kept_rows(roster, reader, table.where)
-    is_fine = np.isfinite(features) | ~keep[:, None]
-    if not is_fine.all():
-        row, place = np.argwhere(~is_fine)[0]
-        raise InputError(
-            f"{table.where(int(row), columns[place])}: the feature is missing or infinite; mend or "
-            "remove the row or, if that column is no feature, pass "
-            f"{column_option('ignore', table.header[columns[place]] or columns[place] + 1)}"
-        )
-    keep[keep] = ~summary_rows(table.name, people[keep], features[keep], reader.notes)
-    if not embeddings.are_stated:
-        names = [table.header[column] or str(column + 1) for column in columns]
-        is_feature = feature_columns(table.name, names, features[keep], people[keep], reader.notes)
-        features = features if is_feature.all() else features[:, is_feature]
-        columns = np.array(columns)[is_feature].tolist()
-    headers = tuple(name_key(table.header[column]) for column in columns)
-    samples = _of_rows(features, keep, roster, clause, reader)
-    masks = None if embeddings.masks is None else embeddings.masks[keep]
-    names_if_distinct = headers if len(set(headers)) == len(headers) else ()
-    return replace(samples, feature_names=names_if_distinct, masks=masks)
-
-
-def _of_rows(
-    features: np.ndarray,
-    keep: np.ndarray,
-    roster: Labels,
-    clause: str,
-    reader: SampleReader,
-    shape: Shape | None = None,
-) -> SampleSet:
-    unused = {"--resolution": reader.resolution and not shape, "--exclude": reader.exclude}
-    notes = [
-        f"{key} is for images, and not used on {roster.source}." for key in unused if unused[key]
-    ]
-    samples = SampleSet(
-        features if keep.all() else features[keep],
-        np.asarray(roster.people)[keep],
-        roster.source,
-        shape,
-        Provenance(notes=tuple(notes), compared=clause),
-        () if roster.ids is None else tuple(roster.ids[keep]),
-        row_numbers=np.flatnonzero(keep) + 1,
-    )
-    samples = with_roster(samples, roster, keep, reader)
-    return at_resolution(samples, reader.resolution) if shape and reader.resolution else samples
-
-
-def _of_images(listing: Listing, where: str, hashed_as: str, reader: SampleReader) -> SampleSet:
-    files = np.array(list(listing.people), dtype=object)
-    people = np.array(list(listing.people.values()), dtype=object)
-    settings, groups, sides = (
-        np.array([facts[file] for file in files], object) if facts else None
-        for facts in (listing.settings, listing.groups, listing.sides)
-    )
-    roster = Labels(
-        where, people if people.any() else None, files, settings, groups=groups, sides=sides
-    )
-    if reader.labels is not None or reader.pattern is not None or roster.people is None:
-        roster = reader.roster(roster, len(files))
-    keep, clause = kept_rows(roster, reader)
-    listing.people = dict(zip(files[keep], np.asarray(roster.people)[keep], strict=True))
-    samples = image_set(listing, where, reader.resolution or reader.usual_resolution, reader.limits)
-    listed = [
-        (file, person, sha256(listing.root / file)) for file, person in listing.people.items()
-    ]
-    inputs = {hashed_as: hashlib.sha256(ascii(listed).encode()).hexdigest()}
-    provenance = replace(samples.provenance, inputs=inputs, compared=clause)
-    return with_roster(replace(samples, provenance=provenance), roster, keep, reader)

@@ -1,216 +1,180 @@
-"""Which arrays of a .npz or .mat file hold the features, and which the labels."""
+"""Samples that are already arrays: .npy, .npz, .mat, and objects from Python."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from biocap_core.app.reading import contents, names
+from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.columns import column_option
-from biocap_core.app.reading.files import contents_text, reading
-from biocap_core.app.reading.labels import Labels
-from biocap_core.app.reading.names import (
-    CIRCUMSTANCES,
-    FEATURE_NAMES,
-    PERSON_NAMES,
-    SAMPLE_NAMES,
-    is_mask_name,
-    joined,
-    words,
-)
-from biocap_core.app.reading.reader import Reader
-from biocap_core.app.reading.samples.roster import SampleReader
-from biocap_core.app.reading.sides import SIDE_OF_WORD, as_sides, tells_sides
-from biocap_core.app.reading.tables.ids import as_ids, name_key
-from biocap_core.data import first_seen_codes
+from biocap_core.app.reading.files import reading
+from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
+from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.samples.reader import Contents, SampleReader
+from biocap_core.app.reading.tables import Field, Table
+from biocap_core.app.reading.tables.frames import archive_contents, archive_table
+from biocap_core.app.reading.tables.ids import as_texts
+from biocap_core.app.reading.vocabulary import SAMPLE_ARRAYS, SAMPLE_ID_ARRAY, SIDES_AND_ATTACKS
 from biocap_core.errors import InputError
 
-_PERSON_NAMES = PERSON_NAMES | joined("y gnd target targets people identities")
-_ID_NAMES = SAMPLE_NAMES | {name + "s" for name in SAMPLE_NAMES}
 
-
-def archive_samples(
-    source: str, arrays: Mapping[str, np.ndarray], reader: SampleReader
-) -> tuple[np.ndarray, Labels, np.ndarray | None]:
-    """The features, what the other arrays say of the samples, and any masks of valid bits."""
-    arrays = _with_sides_joined(source, arrays, reader)
-    names = list(arrays)
-    ignored = [names[place] for place in reader.columns.all("ignore", names, by_number=False)]
-    usable = {name: array for name, array in arrays.items() if array.ndim and name not in ignored}
-    if _is_one_sample_per_array(usable):
-        reader.notes.append(f"{source}: each array was read as a sample, with its name as ID.")
-        return np.array(list(usable.values())), Labels(source, None, _texts(list(usable))), None
-
-    archive = _Archive(source, arrays, usable, reader)
-    mask = archive.claim("mask", lambda name, array: array.ndim > 1 and is_mask_name(name))
-    side = archive.claim("side", lambda name, array: tells_sides(name, array.flat))
-    chosen = archive.features_name()
-    label_names = archive.label_names(chosen, reader.needs_people)
-    features = arrays[chosen]
-    described = list(filter(None, (*label_names, side)))
-    for name in described:
-        size = arrays[name].size
-        if size not in (len(features), features.shape[-1]) or size != arrays[described[0]].size:
-            raise InputError(
-                f"{source}: {name!r} has {size:,} items for the {len(features):,} samples in "
-                f"{chosen!r}"
-            )
-    if mask and arrays[mask].shape != features.shape:
+def array_contents(
+    source: str,
+    features: np.ndarray,
+    reader: SampleReader,
+    roles: Roles | None = None,
+    ids: np.ndarray | None = None,
+) -> Contents:
+    """An array with its samples first, and what the ``roles`` of any other arrays say of them."""
+    masks = roles["mask"].array if roles and "mask" in roles else None
+    described = [len(column.cells) for column in _describing(roles)] if roles else []
+    is_last = _has_samples_last(features, described[:1], reader)
+    if is_last:
+        features = np.moveaxis(features, -1, 0)
+        masks = None if masks is None else np.moveaxis(masks, -1, 0)
+    if features.ndim == 1 and not reader.labelled:
+        features = features[None]
+    if masks is not None or (features.ndim == 3 and min(features.shape[1:]) == 1):
+        features = features.reshape(len(features), -1)
+    if features.ndim not in (2, 3):
         raise InputError(
-            f"{source}: {mask!r} has the shape {arrays[mask].shape}, and {chosen!r} has "
-            f"{features.shape}; give it an item for each, or pass {column_option('ignore', mask)}"
+            f"{source}: features must have the shape (samples, features), or (samples, height, "
+            f"width) for grey images, not {features.shape}; give colour images as files"
         )
-    roles = {"the people": label_names[0], "the sides": side, "the valid bits": mask}
-    if [chosen, *filter(None, roles.values())] != ["features", "labels"] and len(names) > 1:
-        others = "".join(f", and {role} in {name!r}" for role, name in roles.items() if name)
-        reader.notes.append(f"{source}: the features are in {chosen!r}{others}.")
-    people, ids, settings, groups = (_texts(arrays[name]) if name else None for name in label_names)
-    sides = as_sides(_texts(arrays[side]), source, side) if side else None
-    roster = Labels(source, people, ids, settings, groups=groups, sides=sides)
-    return features, roster, arrays[mask] if mask else None
-
-
-def check_samples_are_rows(features: np.ndarray, roster: Labels, reader: SampleReader) -> None:
-    """Stop if an array's shape cannot tell, and the labels fit its last axis far better."""
-    person = first_seen_codes(np.asarray(roster.people))
-    if len(features) != features.shape[-1] or not 1 < person.max() + 1 < len(person):
-        return
-
-    def excess(samples: np.ndarray) -> float:
-        """The share of the variance that lies between people, less the share by chance."""
-        centred = samples.reshape(len(person), -1) - samples.mean(axis=0).ravel()
-        sums = np.zeros((person.max() + 1, centred.shape[1]))
-        np.add.at(sums, person, centred)
-        between = np.sum(sums**2 / np.bincount(person)[:, None]) / (np.sum(centred**2) or 1)
-        return float(between - person.max() / (len(person) - 1))
-
-    as_rows, as_columns = excess(features), excess(np.moveaxis(features, -1, 0))
-    if as_columns > 2 * max(as_rows, 0) + 3 / len(person):
-        reader.doubt(
-            "samples-in-columns",
-            f"{roster.source}: has as many columns as rows, and the labels fit the columns far "
-            "better; if each column is a sample, pass --transpose",
-        )
-
-
-def _paired_arrays(
-    arrays: Mapping[str, np.ndarray], reader: SampleReader
-) -> dict[str, dict[str, np.ndarray]]:
-    """By side, each two arrays whose names differ only in that, under the rest of the name."""
-    pairs: dict[str, dict[str, np.ndarray]] = {}
-    for name, array in arrays.items():
-        parts = words(name)
-        sides = [word for word in parts if SIDE_OF_WORD.get(word)]
-        if len(sides) == 1 and array.ndim and name_key(name) not in reader.columns.names:
-            rest = "_".join(word for word in parts if word != sides[0]) or "features"
-            pairs.setdefault(rest, {})[SIDE_OF_WORD[sides[0]]] = array
-    return {name: pair for name, pair in pairs.items() if len(pair) == 2}
-
-
-def _with_sides_joined(
-    source: str, arrays: Mapping[str, np.ndarray], reader: SampleReader
-) -> Mapping[str, np.ndarray]:
-    """Pairs such as ``gallery_f`` and ``query_f`` as one array ``f``, with an array of sides."""
-    pairs = _paired_arrays(arrays, reader)
-    vectors = [pair for pair in pairs.values() if pair["gallery"].squeeze().ndim == 1]
-    if not vectors or len(vectors) == len(pairs):
-        return arrays
-    counts = [vectors[0][side].size for side in ("gallery", "probe")]
-    joined_arrays = {"side": np.repeat(["gallery", "probe"], counts)}
-    for name, pair in pairs.items():
-        both = [pair[side].squeeze() for side in ("gallery", "probe")]
-        has_rows = [len(array) for array in both] == counts and not reader.transpose
-        with reading(f"{source}, the pair of arrays {name!r}"):
-            joined_arrays[name] = np.concatenate(both, axis=0 if has_rows else -1)
-    reader.notes.append(f"{source}: its arrays for a gallery and for probes were read in pairs.")
-    return joined_arrays
-
-
-def _is_one_sample_per_array(arrays: Mapping[str, np.ndarray]) -> bool:
-    shapes = {array.shape for array in arrays.values()}
-    are_vectors = all(array.ndim == 1 and array.dtype.kind == "f" for array in arrays.values())
-    return len(arrays) > 4 and are_vectors and len(shapes) == 1
-
-
-@dataclass(frozen=True, eq=False)
-class _Archive:
-    """The ``arrays`` of one file. The ``usable`` ones are neither scalars nor ignored."""
-
-    source: str
-    arrays: Mapping[str, np.ndarray]
-    usable: dict[str, np.ndarray]
-    reader: Reader
-
-    def claim(self, role: str, is_usual: Callable[[str, np.ndarray], bool]) -> str | None:
-        """The array that --column or its name gives this role, which no other role then takes."""
-        names = list(self.arrays)
-        stated = self.reader.columns.one(role, names, by_number=False)
-        taken = {name_key(self.reader.apart or ""), *self.reader.grouping.names}
-        usual = (
-            name
-            for name, array in self.usable.items()
-            if name_key(name) not in taken | self.reader.columns.names and is_usual(name, array)
-        )
-        chosen = next(usual, None) if stated is None else names[stated]
-        self.usable.pop(chosen or "", None)
-        return chosen
-
-    def features_name(self) -> str:
-        """The name of the array that holds the features."""
-        matrices = [
-            name
-            for name, array in self.usable.items()
-            if array.ndim >= 2 and array.dtype.kind in "biuf"
-        ]
-        wide = [name for name in matrices if self.usable[name].squeeze().ndim >= 2]
-        chosen = self._pick("features", FEATURE_NAMES, wide or matrices, is_needed=True)
-        if chosen is None:
+    masks = None if masks is None else masks.reshape(features.shape)
+    layout = "an array with " + ("its samples last" if is_last else "a row for each sample")
+    if roles is None:
+        reader.readings.append(FileReading(source, layout))
+        roster = Roster.numbered(len(features)) if ids is None else Roster(ids)
+        return Contents(source, roster, features)
+    for column in _describing(roles):
+        if len(column.cells) != len(features):
             raise InputError(
-                f"{self.source}: holds no matrix of features, only {contents_text(self.arrays)}"
+                f"{source}: {column.title} has {len(column.cells):,} items for the "
+                f"{len(features):,} samples in {roles['features'].title}"
             )
-        return chosen
+    roster = Roster.of_roles(roles, len(features))
+    reader.account_for(roles, layout)
+    return Contents(
+        source, roster, features, masks, roles=roles, is_attack=attack_rows(roles, reader)
+    )
 
-    def label_names(self, features_name: str, needs_people: bool) -> tuple[str | None, ...]:
-        """The names of the arrays of people, sample IDs, settings and groups; None if absent."""
-        usable, shape = self.usable, self.arrays[features_name].shape
-        vectors = [
-            name for name in usable if name != features_name and usable[name].squeeze().ndim <= 1
-        ]
-        fitting = [name for name in vectors if usable[name].size in (shape[0], shape[-1])]
-        by_key = {name_key(name).removesuffix("s"): name for name in fitting}
-        setting, group = (
-            by_key.get(name_key(option).removesuffix("s")) if option else None
-            for option in (self.reader.apart, self.reader.grouping.column)
+
+def _describing(roles: Roles) -> list[Field]:
+    about_samples = ("person", "id", "setting", "group", "side", "attack")
+    return [column for role in about_samples for column in roles.all(role)]
+
+
+def _has_samples_last(features: np.ndarray, counts: list[int], reader: SampleReader) -> bool:
+    """By --transpose, or as the last axis has an item for each label, and the first has not."""
+    if reader.transpose or features.ndim < 2:
+        return reader.transpose and features.ndim >= 2
+    labels = reader.labels
+    if labels is not None and not counts and len(features) < features.shape[-1]:
+        counts = [len(labels), len(labels) - labels.may_start_with_header]
+    return features.shape[-1] in counts and len(features) not in counts
+
+
+def archive_samples(archive: Table, reader: SampleReader) -> Contents:
+    """The features of a .npz or .mat file, with what its other arrays say of the samples."""
+    archive = _with_sides_joined(archive, reader)
+    ignored = reader.columns.places("ignore", archive.header, by_number=False)
+    usable = [column for column in archive.fields if column.shape and column.place not in ignored]
+    are_vectors = all(len(c.shape) == 1 and c.is_typed and c.has_fractions for c in usable)
+    if len(usable) > 4 and are_vectors and len({column.shape for column in usable}) == 1:
+        reader.notes.append(
+            f"{archive.name}: each array was read as a sample, with its name as ID."
         )
-        distinct = [name for name in fitting if len(np.unique(usable[name])) == usable[name].size]
-        sample = self._pick("id", _ID_NAMES, distinct, is_needed=False)
-        others = [name for name in (fitting or vectors) if name not in (setting, group, sample)]
-        person = self._pick("person", _PERSON_NAMES, others, needs_people)
-        return person, sample, setting, group
-
-    def _pick(
-        self, role: str, usual: frozenset[str], fitting: list[str], is_needed: bool
-    ) -> str | None:
-        """The array for a role: by --column, by a ``usual`` name, or as the only one that fits."""
-        names = list(self.arrays)
-        stated = self.reader.columns.one(role, names, by_number=False)
-        if stated is not None:
-            array = self.arrays[names[stated]]
-            if not array.ndim:
-                raise InputError(f"{self.source}: {names[stated]!r} is no array: {array}")
-            return names[stated]
-        named = [name for name in fitting if name_key(name.rpartition(".")[2]) in usual]
-        choices = [name for name in named if name in ("features", "labels")] or named
-        if role == "person":
-            # Names and numbers for the same people do not compete. Two groupings do.
-            groupings = {first_seen_codes(self.usable[name].ravel()).tobytes() for name in named}
-            choices = named if len(groupings) > 1 else choices[:1]
-        if is_needed and not choices:
-            choices = [name for name in fitting if CIRCUMSTANCES.isdisjoint(words(name))]
-        if len(choices) > 1 and is_needed:
-            options = " or ".join(column_option(role, name) for name in choices)
-            raise InputError(f"{self.source}: which array holds the {role}? Pass {options}")
-        return choices[0] if choices else None
+        vectors, ids = np.array([c.array for c in usable]), as_texts([c.name for c in usable])
+        return array_contents(archive.name, vectors, reader, ids=ids)
+    roles = resolve(archive, SAMPLE_ARRAYS, reader.columns)
+    if "features" not in roles or not roles["features"].shape:
+        raise InputError(
+            f"{archive.name}: holds no matrix of features, only {archive_contents(archive)}"
+        )
+    features = roles["features"]
+    _describe(roles, {features.shape[0], features.shape[-1]}, reader)
+    _refuse_other_matrices(roles)
+    return array_contents(archive.name, np.asarray(features.array), reader, roles)
 
 
-def _texts(values: object) -> np.ndarray:
-    return np.asarray(as_ids(np.asarray(values).ravel().astype(object)), dtype=object)
+def _describe(roles: Roles, counts: set[int], reader: SampleReader) -> None:
+    """Give roles to the arrays that have an item for each sample."""
+
+    def if_it_fits(rule: Usual) -> Usual:
+        return replace(
+            rule, holds=lambda column: len(column.cells) in counts and rule.holds(column)
+        )
+
+    def could_name_people(column: Field) -> bool:
+        return contents.anything(column) and names.CIRCUMSTANCES.isdisjoint(
+            names.words(column.name)
+        )
+
+    several = "agree" if reader.needs_people else "any"
+    person = Usual("person", names.PERSON_ARRAY_NAMES, contents.anything, several)  # type: ignore[arg-type]
+    roles.follow(map(if_it_fits, (*reader.facts, *SIDES_AND_ATTACKS, SAMPLE_ID_ARRAY, person)))
+    if reader.needs_people:
+        # One of the wrong length is taken last, so that the message can say so.
+        only = Usual("person", None, could_name_people)
+        roles.follow([if_it_fits(only), person, only])
+
+
+def _refuse_other_matrices(roles: Roles) -> None:
+    """Stop at a mask of another shape, and at an array that could be a mask or other features."""
+    features, mask = roles["features"], roles.get("mask")
+    if mask is not None and mask.shape != features.shape:
+        could_be = f"has the shape {mask.shape}, and {features.title} has {features.shape}"
+        raise roles.stop_at(mask, could_be, "if it is a mask, give it an item for each")
+    if len(roles.all("features")) > 1:
+        raise InputError(f"{roles.table.name}: --column features names several arrays; name one")
+    for column in roles.free:
+        if column.shape != features.shape or not contents.matrix(column):
+            continue
+        is_code = all(
+            np.asarray(c.array).dtype.kind in "biu" or _is_binary(c) for c in (column, features)
+        )
+        if is_code and mask is None:
+            option = column_option("mask", column.option_name)
+            could_be = f"has the shape of {features.title}"
+            raise roles.stop_at(column, could_be, f"if it marks the valid bits, pass {option}")
+        if "features" not in roles.stated:
+            options = " or ".join(
+                column_option("features", c.option_name) for c in (features, column)
+            )
+            raise InputError(
+                f"{roles.table.name}: {features.title} and {column.title} could each be the "
+                f"features; pass {options}"
+            )
+
+
+def _is_binary(column: Field) -> bool:
+    return bool(np.isin(np.asarray(column.array), (-1, 0, 1)).all())
+
+
+def _with_sides_joined(archive: Table, reader: SampleReader) -> Table:
+    """Pairs such as ``gallery_f`` and ``query_f`` as one array ``f``, with an array of sides."""
+    halves: dict[str, dict[str, Field]] = {}
+    for column in archive.fields:
+        words = names.words(column.name)
+        sides = [word for word in words if names.SIDE_OF_WORD.get(word)]
+        if len(sides) == 1 and column.shape and column.key not in reader.columns.names:
+            rest = "_".join(word for word in words if word != sides[0]) or "features"
+            halves.setdefault(rest, {})[names.SIDE_OF_WORD[sides[0]]] = column
+    pairs = {name: (p["gallery"], p["probe"]) for name, p in halves.items() if len(p) == 2}
+    vectors = [pair for pair in pairs.values() if contents.anything(pair[0])]
+    if not vectors or len(vectors) == len(pairs):
+        return archive
+    counts = [len(column.cells) for column in vectors[0]]
+    paired = [column for pair in pairs.values() for column in pair]
+    arrays = {c.name: np.asarray(c.array) for c in archive.fields if c not in paired}
+    arrays["side"] = np.repeat(["gallery", "probe"], counts)
+    for name, pair in pairs.items():
+        both = [np.asarray(column.array).squeeze() for column in pair]
+        has_rows = [len(array) for array in both] == counts and not reader.transpose
+        with reading(f"{archive.name}, the pair of arrays {name!r}"):
+            arrays[name] = np.concatenate(both, axis=0 if has_rows else -1)
+    reader.notes.append(
+        f"{archive.name}: its arrays for a gallery and for probes were read in pairs."
+    )
+    return archive_table(archive.name, arrays)

@@ -8,15 +8,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from biocap_core.app.messages import WARNING, with_ids
 from biocap_core.app.reading.files import natural_key
 from biocap_core.app.reading.labels import Labels
+from biocap_core.app.reading.naming import rows_by_name
 from biocap_core.app.reading.patterns import PERSON, people_by_pattern
+from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.images import has_image_suffix, is_image
 from biocap_core.errors import InputError
+
+if TYPE_CHECKING:
+    from biocap_core.app.reading.samples.reader import SampleReader
 
 
 @dataclass
@@ -27,9 +33,6 @@ class Listing:
     people: dict[str, str] = field(default_factory=dict)
     left_out: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    settings: dict[str, str] | None = None
-    groups: dict[str, str] | None = None
-    sides: dict[str, str] | None = None
 
     def not_excluded(self, names: Sequence[str], exclude: Sequence[str]) -> list[str]:
         """The names that no glob in ``exclude`` matches. The others are listed as left out."""
@@ -52,20 +55,14 @@ def matches(name: str, rule: str) -> bool:
     return any(fnmatchcase(way, rule) for way in ways)
 
 
-def list_folder(
-    root: Path,
-    exclude: Sequence[str],
-    pattern: str | None,
-    labels: Labels | None,
-    labelled: bool = True,
-) -> Listing:
+def list_folder(root: Path, reader: "SampleReader") -> Listing:
     """The images under ``root`` in natural order, with the person by an option or their folder.
 
-    Unless they must be ``labelled``, images in no subfolder are each a person.
+    Among new probes, images in no subfolder are each a person.
     """
-    listing = Listing(root)
+    listing, labels, pattern = Listing(root), reader.labels, reader.pattern
     images = []
-    for name in listing.not_excluded(list(walk(root)), exclude):
+    for name in listing.not_excluded(list(walk(root)), reader.exclude):
         why = _why_stray(root / name)
         if why:
             listing.left_out.append((name, why))
@@ -75,9 +72,16 @@ def list_folder(
         strays = "".join(f" ({name}: {why})" for name, why in listing.left_out[:1])
         raise InputError(f"{root}: holds no images to read{strays}")
 
+    usual = reader.usual_pattern
+    if (
+        pattern is None
+        and usual
+        and all(people_by_pattern(images, usual, root, spans_folders=True))
+    ):
+        pattern = usual
     if pattern is None and labels is not None and labels.people is not None:
         people, why = _people_by_labels(root, images, labels), "has no person in --labels"
-    elif pattern is None and not labelled and not any("/" in name for name in images):
+    elif pattern is None and not reader.labelled and not any("/" in name for name in images):
         people, why = {name: PurePosixPath(name).stem for name in images}, ""
     elif pattern is None:
         people, why = _people_by_folder(root, images), "is not directly in a person's folder"
@@ -151,13 +155,14 @@ def _people_by_folder(root: Path, images: Sequence[str]) -> dict[str, str]:
 
 
 def _people_by_labels(root: Path, images: Sequence[str], labels: Labels) -> dict[str, str]:
-    rows = labels.by_id(np.array(images, dtype=object))
-    if rows is None or rows.people is None:
+    rows = rows_by_name(Roster(np.array(images, dtype=object)), labels)
+    if rows is None or labels.people is None:
         raise InputError(
             f"{labels.source}: needs a column `id` that names the files in {root}, such as "
             f"{images[0]}"
         )
-    return {name: person for name, person in zip(images, rows.people, strict=True) if person}
+    people = np.append(labels.people, "")[rows]
+    return {name: person for name, person in zip(images, people, strict=True) if person}
 
 
 def _people_by_pattern(listing: Listing, images: Sequence[str], pattern: str) -> dict[str, str]:

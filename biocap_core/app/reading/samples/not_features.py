@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biocap_core.app.messages import WARNING, examples, option_text, with_ids
+from biocap_core.app.messages import examples, with_ids
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.junk_labels import SUMMARIES
 from biocap_core.app.reading.names import CIRCUMSTANCES, FEATURE_NAMES, joined, words
+from biocap_core.app.reading.tables import Field
 from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.capacity.screening import constant_within_people, counts_rows
 from biocap_core.data import first_seen_codes
@@ -24,7 +25,7 @@ _TIMES = joined("time elapsed latency duration ms sec secs seconds")
 def summary_rows(
     source: str, people: np.ndarray, features: np.ndarray, notes: list[str]
 ) -> np.ndarray:
-    """A mask of the rows that add up others. One that only has such a name is refused."""
+    """A mask of the rows that add up others."""
     named = [label for label in dict.fromkeys(people) if SUMMARIES.intersection(words(label)[-1:])]
     is_summary = np.zeros(len(people), dtype=bool)
     for label in dict.fromkeys([*named, people[-1]]):
@@ -37,11 +38,6 @@ def summary_rows(
             is_summary[rows] = True
             notes.append(
                 with_ids(f"{source}: a row that sums up those above it was left out.", repr(label))
-            )
-        elif label in named and (len(rows) > 1 or name_key(label) in SUMMARIES):
-            raise InputError(
-                f"{source}: {label!r} would count as a person; if its rows sum up others, pass "
-                f"{option_text('ignore', label)}, and if it is a person, rename them"
             )
     return is_summary
 
@@ -56,24 +52,27 @@ def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
 
 
 def feature_columns(
-    source: str, names: Sequence[str], features: np.ndarray, people: np.ndarray, notes: list[str]
+    source: str,
+    columns: Sequence[Field],
+    features: np.ndarray,
+    people: np.ndarray,
+    notes: list[str],
 ) -> np.ndarray:
-    """A mask without row numbers. A column that is plainly of another kind is refused.
-
-    ``names`` are the headers of ``features[sample, column]``, or their numbers from 1.
-    """
+    """A mask without row numbers. A column that is plainly of another kind is refused."""
+    names = [column.name or str(column.place + 1) for column in columns]
     keep = ~counts_rows(features)
     if not keep.any():
         return ~keep
     if not keep.all():
         dropped = examples(np.array(names)[~keep])
         notes.append(f"{source}: column {dropped} numbers the rows, and was not used as a feature.")
-    suspects = _suspect_columns(source, names, features, people, keep, notes)
+    suspects = _suspect_columns(names, features, people, keep)
     if suspects:
         findings = ", and ".join(
             f"column {name!r} {why}" for name, why in list(suspects.items())[:3]
         )
-        remedy = " ".join(column_option("ignore", name) for name in suspects)
+        odd = (column for column, name in zip(columns, names, strict=True) if name in suspects)
+        remedy = " ".join(column_option("ignore", column.option_name) for column in odd)
         raise InputError(
             f"{source}: {findings}, and would distort the answer if it is no feature; pass "
             f"{remedy} to leave it out, or "
@@ -83,12 +82,10 @@ def feature_columns(
 
 
 def _suspect_columns(
-    source: str,
     names: Sequence[str],
     features: np.ndarray,
     people: np.ndarray,
     keep: np.ndarray,
-    notes: list[str],
 ) -> dict[str, str]:
     """The kept columns that look like labels or metadata, by name, each with the reason."""
     is_fixed, names_person = constant_within_people(features, first_seen_codes(people))
@@ -118,10 +115,7 @@ def _suspect_columns(
         elif is_stray[place]:
             suspects[name] = "is not named like the rest"
         elif is_named_differently:
-            notes.append(
-                f"{WARNING}in {source}, {name!r} was used as a feature, though it is not named "
-                f"like the rest. If it is none, pass {column_option('ignore', name)}."
-            )
+            suspects[name] = "is not numbered like the rest"
     return suspects
 
 

@@ -1,47 +1,37 @@
-"""Tables of samples: embeddings with a label column, or a manifest of image files."""
+"""Tables of samples: embeddings with a column of people, or a manifest of image files."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from string import digits
 
 import numpy as np
 import pandas as pd
 
-from biocap_core.app.reading.columns import column_option
-from biocap_core.app.reading.labels import Labels
-from biocap_core.app.reading.names import PERSON_NAMES, SAMPLE_NAMES, is_mask_name
-from biocap_core.app.reading.reader import Reader
+from biocap_core.app.messages import examples
+from biocap_core.app.reading import contents, names
+from biocap_core.app.reading.attacks import attack_rows
+from biocap_core.app.reading.columns import column_option, places_named
+from biocap_core.app.reading.roles import Roles, Usual, resolve, starts_with_header
+from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.folders import Listing
 from biocap_core.app.reading.samples.images import has_image_suffix
-from biocap_core.app.reading.sides import as_sides, side_column
-from biocap_core.app.reading.tables import Table
+from biocap_core.app.reading.samples.reader import Contents, SampleReader
+from biocap_core.app.reading.samples.text_vectors import with_text_vectors_parsed
+from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.ids import name_key
-from biocap_core.app.reading.tables.numbers import is_fraction, is_number
+from biocap_core.app.reading.vocabulary import SAMPLE_TABLE, SIDES_AND_ATTACKS
 from biocap_core.errors import InputError
 
-_PEOPLE = ("label", "person", "subject", "identity", "class", "user", "speaker", "individual")
-# The second set is tried only if the first finds nothing: `id` is often the sample's own.
-_LABEL_NAMES = (
-    frozenset(word + end for word in _PEOPLE for end in ("", "s", "id", "name")),
-    frozenset({"id", "name"}),
-)
-_PATH_NAMES = frozenset({"path", "file", "filename", "filepath", "image", "imagepath", "imagefile"})
-_COUNTERS = ("sample", "image", "capture", "session", "row", "frame", "trial", "file")
-_NOT_FEATURES = {word + end for word in _COUNTERS for end in ("", "id", "no", "number", "index")}
-_NOT_FEATURES |= {"index", "unnamed0", "fold", "timestamp", "date"}.union(
-    SAMPLE_NAMES, *_LABEL_NAMES
-)
-_INDEX_NAMES = ("", "index", "unnamed0")
-KNOWN_NAMES = _PATH_NAMES.union(*_LABEL_NAMES)
+HEADER_NAMES = names.PERSON_NAMES | names.SAMPLE_NAMES | {"name"}
 # A manifest may carry a few numbers, such as an age. More make it a table of embeddings.
 _MAX_NUMERIC_COLUMNS_IN_MANIFEST = 7
 
 
 def with_person_as_column(frame: pd.DataFrame, label_column: str | None) -> pd.DataFrame:
     """A DataFrame with its index as a column, if that alone names the person or the sample."""
-    names = {name_key(label_column)} if label_column else _LABEL_NAMES[0]
-    levels = [level for level in frame.index.names if name_key(str(level)) in names]
-    in_columns = any(name_key(str(column)) in names for column in frame.columns)
+    usual = {name_key(label_column)} if label_column else names.PERSON_NAMES
+    levels = [level for level in frame.index.names if name_key(str(level)) in usual]
+    in_columns = any(name_key(str(column)) in usual for column in frame.columns)
     if levels and not in_columns:
         return frame.reset_index(levels)
     has_ids = frame.index.nlevels == 1 and frame.index.dtype.kind not in "iufM" and not in_columns
@@ -50,308 +40,170 @@ def with_person_as_column(frame: pd.DataFrame, label_column: str | None) -> pd.D
     return frame.reset_index(names="id") if is_named_by_index else frame
 
 
-@dataclass(frozen=True, eq=False)
-class Embeddings:
-    """The numbers in a table, and what its other columns say of the samples.
-
-    Attributes
-    ----------
-    columns
-        The table's column for each of ``features[sample, :]``.
-    are_stated
-        Whether --column named them, so that none is in doubt.
-    """
-
-    table: Table
-    features: np.ndarray
-    columns: list[int]
-    are_stated: bool
-    roster: Labels
-    masks: np.ndarray | None = None
-
-
-def table_samples(
-    table: Table,
-    label_column: str | None,
-    needs_people: bool,
-    folder: Path,
-    exclude: Sequence[str],
-    reader: Reader,
-    labels: Labels | None,
-    is_index_an_id: bool = False,
-) -> Embeddings | Listing:
-    """The embeddings in a table or, if it is a manifest, its images, relative to ``folder``.
-
-    With ``is_index_an_id``, the index that pandas writes names the samples, if nothing else does.
-    """
-    table = table.with_corner()
-    roles = _column_roles(table, label_column, needs_people, reader, labels)
-    numeric = [column for column in roles.numeric if column not in roles.labels]
-    masks = _mask_columns(table, numeric, reader)
-    numeric = sorted(set(numeric) - set(masks))
-    stated = [
-        column for column in reader.columns.all("features", table.header) if column in numeric
-    ]
-    if _starts_with_data(table, roles.person, numeric, roles.paths):
-        table = table.headerless()
-    features = _feature_columns(table, numeric, stated, reader)
-    paths = roles.paths
-    could_be_manifest = paths and len(features) <= _MAX_NUMERIC_COLUMNS_IN_MANIFEST and not stated
-    if could_be_manifest and (not features or (folder / table.sample[0][paths[0]]).exists()):
-        return _manifest(table, roles, folder, exclude)
+def table_samples(table: Table, folder: Path, reader: SampleReader) -> Contents:
+    """The embeddings in a table or, if it is a manifest, its images, relative to ``folder``."""
+    table = with_text_vectors_parsed(table, folder, reader)
+    has_header = starts_with_header(table, HEADER_NAMES | reader.columns.names)
+    paths = list(filter(_holds_images, table.fields))
+    has_header = not has_image_suffix(paths[0].name) if paths and paths[0].name else has_header
+    roles = _roles(table if has_header else table.headerless(), table, reader)
+    table, features = roles.table, roles.all("features")
+    paths = [table.fields[column.place] for column in paths]
+    paths = [column for column in paths if column not in roles.all("ignore")]
+    is_few = len(features) <= _MAX_NUMERIC_COLUMNS_IN_MANIFEST and "features" not in roles.stated
+    if paths and is_few and (not features or (folder / paths[0].texts[0]).exists()):
+        roles.places = {role: at for role, at in roles.places.items() if role != "features"}
+        roles.places["id"] = [paths[0].place]
+        return _manifest(roles, folder, reader)
     if not features:
         raise InputError(f"{table.name}: has no column of numbers, and none of image files")
-
-    if roles.sample is None:
-        roles = replace(roles, sample=_likely_id_column(table, roles, features, is_index_an_id))
-    numbers, roster = _read_rows(table, roles, features)
-    reader.notes.extend(_column_notes(table, roles.person, features))
-    valid = table.read(text=[], numbers=masks).numbers if masks else None
-    return Embeddings(table, numbers, features, bool(stated), roster, valid)
-
-
-def _mask_columns(table: Table, numeric: list[int], reader: Reader) -> list[int]:
-    """The columns that --column names as the mask, or else half of all, if they are named so."""
-    named = [column for column in numeric if is_mask_name(table.header[column])]
-    return reader.columns.all("mask", table.header) or (
-        named if 2 * len(named) == len(numeric) else []
+    if table.fields[-1].words == {"]"}:  # Kaldi puts brackets around a vector.
+        table.refuse_rows(table.fields[-1].texts != "]", "the vector has no closing ]")
+    masks = table.numbers(roles.all("mask")) if "mask" in roles else None
+    roster, is_attack = Roster.of_roles(roles, table.height), attack_rows(roles, reader)
+    return Contents(
+        table.name, roster, table.numbers(features), masks, roles=roles, is_attack=is_attack
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Roles:
-    """What a table's columns hold, by their positions.
-
-    Attributes
-    ----------
-    usable
-        The columns that are not ignored. Each is also in ``numeric`` or in ``texts``.
-    paths
-        The ``texts`` that name image files.
-    person, sample, setting, group, side
-        The columns of the person, the sample's ID, --apart, --group and the side, or None.
-    """
-
-    usable: list[int]
-    numeric: list[int]
-    texts: list[int]
-    paths: list[int]
-    person: int | None
-    sample: int | None
-    setting: int | None
-    group: int | None
-    side: int | None
-
-    @property
-    def labels(self) -> list[int | None]:
-        """The columns that describe a sample, in the order of the arrays of `Labels`."""
-        return [self.person, self.sample, self.setting, self.group, self.side]
+def _roles(table: Table, as_opened: Table, reader: SampleReader) -> Roles:
+    roles = resolve(table, SAMPLE_TABLE, reader.columns)
+    # A wildcard for the features takes only numbers that have no other role.
+    stated = [table.fields[place] for place in roles.places.pop("features", ())]
+    if reader.columns.label_column and "person" not in roles:
+        roles.give("person", [table.fields[_label_column(as_opened, reader.columns.label_column)]])
+    roles.follow([*reader.facts, *SIDES_AND_ATTACKS, *_people_and_ids(reader)])
+    if reader.needs_people and "person" not in roles and "id" not in roles:
+        _refuse_nameless(roles, as_opened)
+    numeric = [column for column in roles.free if column.is_numeric and column.examples]
+    masks = [c for c in numeric if names.MASK_WORDS & set(names.words(c.name.rstrip(digits)))]
+    if "mask" not in roles and 2 * len(masks) == len(numeric):
+        roles.give("mask", masks)
+    roles.give("features", _features(roles, stated, reader))
+    index = names.INDEX_NAMES if not reader.labelled and any(table.header) else ()
+    roles.follow([Usual("id", index, _are_ids, "any")])
+    return roles
 
 
-def _column_roles(
-    table: Table,
-    label_column: str | None,
-    needs_people: bool,
-    reader: Reader,
-    labels: Labels | None,
-) -> _Roles:
-    ignored = reader.columns.all("ignore", table.header)
-    sample = reader.columns.one("id", table.header)
-    if sample is None and labels is not None and labels.ids is not None:
-        sample = _column_of(labels.ids, table)
-    # Kaldi puts brackets around a vector.
-    usable = [
-        column
-        for column in range(table.width)
-        if column not in ignored and table.header[column] not in ("[", "]")
+def _people_and_ids(reader: SampleReader) -> list[Usual]:
+    """By a usual name; or else as the only text, where nothing else names the people."""
+
+    def could_name_people(column: Field) -> bool:
+        return reader.is_one_side or not column.is_unique
+
+    def is_other_text(column: Field) -> bool:
+        is_bracket = column.words in ({"["}, {"]"})
+        is_about_the_capture = not names.CIRCUMSTANCES.isdisjoint(names.words(column.name))
+        return not (
+            column.is_numeric or is_bracket or is_about_the_capture or _holds_images(column)
+        )
+
+    def is_in_labels(column: Field) -> bool:
+        labels = reader.labels
+        if labels is None or not labels.has_ids or not contents.distinct(column):
+            return False
+        return len(column.cells) > 2 and np.mean(column.ids.categories.isin(labels.ids)) >= 0.9
+
+    people = [Usual("person", names.PERSON_NAMES, if_several="none")]
+    if reader.needs_people:
+        people = [
+            Usual("person", names.PERSON_NAMES, if_several="agree"),
+            Usual("person", {"id", "name"}, could_name_people, "agree"),
+            Usual("person", None, lambda c: is_other_text(c) and could_name_people(c), "agree"),
+        ]
+    return [
+        Usual("id", None, is_in_labels, "any"),
+        *people,
+        Usual("id", {"id"}, _are_ids),
+        Usual("id", names.SAMPLE_NAMES | {"name"}, _are_ids, "any"),
+        Usual("id", None, _holds_images, "any"),
+        Usual("id", None, lambda column: is_other_text(column) and _are_ids(column), "any"),
     ]
-    numeric = [column for column in usable if table.is_numeric(column)]
-    texts = [column for column in usable if column not in numeric]
-    paths = [column for column in texts if _holds_images(table, column)]
-    person = reader.columns.one("person", table.header)
-    group = table.find(reader.grouping.names)
-    side = side_column(table, reader)
-    if person is None:
-        unassigned = [column for column in texts if column not in (*paths, sample, group, side)]
-        person = _person_column(table, label_column, usable, unassigned, needs_people)
-    return _Roles(
-        usable=usable,
-        numeric=numeric,
-        texts=texts,
-        paths=paths,
-        person=person,
-        sample=sample,
-        setting=table.find({name_key(reader.apart)}) if reader.apart else None,
-        group=group,
-        side=side,
+
+
+def _are_ids(column: Field) -> bool:
+    return 2 * len(column.labels.categories) > len(column.cells)
+
+
+def _holds_images(column: Field) -> bool:
+    if column.is_typed:
+        return False
+    return 2 * sum(map(has_image_suffix, column.examples)) > len(column.examples)
+
+
+def _label_column(table: Table, wanted: str) -> int:
+    """The place of the column with this name or, failing that, this number from 1."""
+    for place in places_named(wanted, table.header):
+        return place
+    if wanted.isdigit() and 1 <= int(wanted) <= table.width:
+        return int(wanted) - 1
+    raise InputError(
+        f"{table.name}: --label-column {wanted} is not among {examples(table.header, 6)}"
     )
 
 
-def _feature_columns(
-    table: Table, numeric: list[int], stated: list[int], reader: Reader
-) -> list[int]:
-    """The features among the ``numeric`` columns, of which --column may have ``stated`` some."""
-    candidates = stated or numeric
-    if not any(table.header) or 0 < len(stated) < len(numeric):
-        return candidates
+def _refuse_nameless(roles: Roles, as_opened: Table) -> None:
+    if all(column.has_fractions for column in roles.free):
+        raise InputError(
+            f"{as_opened.name}: holds only numbers; pass --labels FILE, with the person in each row"
+        )
+    raise InputError(
+        f"{as_opened.name}: which column names the person? Pass {column_option('person', 'NAME')} "
+        "or --label-column, with its name or number; if none does, pass --labels FILE or "
+        f"--pattern. The first row is {examples(as_opened.header, 6)}"
+    )
+
+
+def _features(roles: Roles, stated: list[Field], reader: SampleReader) -> list[Field]:
+    """The free columns of numbers, or those of them that --column has ``stated``."""
+    numeric = [
+        column for column in roles.free if column.is_numeric and (column.examples or column.name)
+    ]
+    chosen = set(stated).intersection(numeric)
+    stated = [column for column in stated if column in chosen]
+    if not stated:
+        roles.stated.discard("features")
+        numeric = _without_detections(numeric)
+    if not any(roles.table.header) or 0 < len(stated) < len(numeric):
+        return stated or numeric
     # A wildcard that takes every column does not make a feature of a counter such as `frame`.
     return [
         column
-        for column in candidates
-        if (column in stated and name_key(table.header[column]) in reader.columns.names)
-        or _is_named_as_feature(table, column)
+        for column in stated or numeric
+        if (column in chosen and column.key in reader.columns.names) or _is_named_as_feature(column)
     ]
 
 
-def _likely_id_column(
-    table: Table, roles: _Roles, features: list[int], is_index_an_id: bool
-) -> int | None:
-    """The column of sample IDs: one so named, or else of files, of text, or pandas' index."""
-    taken = (roles.person, roles.setting, roles.group, roles.side, *features)
-    free = {
-        column: name_key(table.header[column]) for column in roles.usable if column not in taken
-    }
-    by_name = [column for column, key in free.items() if key in SAMPLE_NAMES | {"name"}]
-    texts = [column for column in free if column in roles.texts]
-    index = [column for column, key in free.items() if is_index_an_id and key in _INDEX_NAMES]
-    return next(iter(by_name or roles.paths or texts or index), None)
+def _without_detections(numeric: list[Field]) -> list[Field]:
+    """Beside columns that are named as an embedding, a detector's box is no feature."""
+    if sum(column.key.rstrip(digits) in names.EMBEDDING_NAMES for column in numeric) < 4:
+        return numeric
+    return [
+        c for c in numeric if names.DETECTOR_WORDS.isdisjoint(names.words(c.name.rstrip(digits)))
+    ]
 
 
-def _read_rows(table: Table, roles: _Roles, features: list[int]) -> tuple[np.ndarray, Labels]:
-    """The ``features[sample, :]``, and what the other columns say of each sample."""
-    closing = [table.width - 1] if table.sample and table.sample[0][-1] == "]" else []
-    texts = {column for column in roles.labels + closing if column is not None}
-    cells = table.read(text=list(texts), numbers=features)
-    if closing:
-        is_open = np.asarray(cells.text[closing[0]]) != "]"
-        if is_open.any():
-            raise InputError(f"{table.where(int(np.argmax(is_open)))}: the vector has no closing ]")
-    people, ids, settings, groups, sides = (
-        None if column is None else np.asarray(cells.text[column], object)
-        for column in roles.labels
-    )
-    if ids is not None and pd.Index(ids).nunique() <= len(ids) / 2:
-        ids = None
-    if roles.side is not None:
-        sides = as_sides(
-            np.asarray(sides), table.name, table.header[roles.side] or str(roles.side + 1)
-        )
-    return cells.numbers, Labels(table.name, people, ids, settings, groups=groups, sides=sides)
+def _is_named_as_feature(column: Field) -> bool:
+    if column.key == "index":  # It may be a finger.
+        return column.has_fractions
+    return bool(column.name) and column.key not in names.COUNTER_NAMES | names.PERSON_NAMES
 
 
-def _column_notes(table: Table, person: int | None, features: list[int]) -> Iterator[str]:
-    if person is not None:
-        yield f"{table.name}: the person is in column {table.column_name(person)}."
-    unused = sorted(set(range(table.width)) - {person, *features})
-    if any(table.header) and unused:
-        called = ", ".join(map(table.column_name, unused[:20]))
-        more = ", ..." if len(unused) > 20 else ""
-        yield f"{table.name}: these columns were not used as features: {called}{more}."
-
-
-def _column_of(ids: np.ndarray, table: Table) -> int | None:
-    """The column that holds these IDs, which may be numbers and would then pass for a feature."""
-    known = set(ids)
-    for column in range(table.width):
-        cells = {row[column] for row in table.sample}
-        if len(cells) == len(table.sample) > 2 and len(cells & known) >= 0.9 * len(cells):
-            return column
-    return None
-
-
-def _is_named_as_feature(table: Table, column: int) -> bool:
-    key = name_key(table.header[column])
-    if key == "index":  # It may be a finger.
-        return any(not row[column].removesuffix(".0").isdigit() for row in table.sample)
-    return bool(table.header[column]) and key not in _NOT_FEATURES
-
-
-def _holds_images(table: Table, column: int) -> bool:
-    cells = [row[column] for row in table.sample[:9]]
-    return bool(cells) and 2 * sum(map(has_image_suffix, cells)) > len(cells)
-
-
-def _person_column(
-    table: Table, wanted: str | None, usable: list[int], texts: list[int], is_needed: bool
-) -> int | None:
-    """The ``wanted`` column of --label-column, or else the only one that can name the person."""
-    if wanted is not None:
-        return _stated_column(table, wanted)
-    for names in _LABEL_NAMES if is_needed else _LABEL_NAMES[:1]:
-        named = [column for column in usable if name_key(table.header[column]) in names]
-        if named:
-            break
-    if not is_needed:
-        return named[0] if len(named) == 1 else None
-    by_rarer_name = [column for column in usable if name_key(table.header[column]) in PERSON_NAMES]
-    candidates = named or texts or by_rarer_name
-    if not candidates and all(map(is_fraction, table.header)):
-        raise InputError(
-            f"{table.name}: holds only numbers; pass --labels FILE, with the person in each row"
-        )
-    if len(candidates) != 1:
-        example = table.header[candidates[0]] if candidates and named else "NAME"
-        raise InputError(
-            f"{table.name}: which column names the person? Pass {column_option('person', example)} "
-            "or --label-column, with its name or number; if none does, pass --labels FILE or "
-            f"--pattern. The first row is {_first_headers(table)}"
-        )
-    return candidates[0]
-
-
-def _stated_column(table: Table, wanted: str) -> int:
-    """The column with this name or, failing that, this number from 1."""
-    column = table.find({name_key(wanted)})
-    if column is not None:
-        return column
-    if wanted.isdigit() and 1 <= int(wanted) <= table.width:
-        return int(wanted) - 1
-    raise InputError(f"{table.name}: --label-column {wanted} is not among {_first_headers(table)}")
-
-
-def _first_headers(table: Table) -> str:
-    return ", ".join(map(repr, table.header[:6])) + (", ..." if table.width > 6 else "")
-
-
-def _starts_with_data(
-    table: Table, label: int | None, numeric: list[int], paths: list[int]
-) -> bool:
-    if label is not None and name_key(table.header[label]) in KNOWN_NAMES:
-        return False
-    if paths:
-        return has_image_suffix(table.header[paths[0]])
-    cells = [table.header[column] for column in numeric]
-    counting = any(cells == [str(start + i) for i in range(len(cells))] for start in (0, 1))
-    return all(map(is_number, cells)) and not counting
-
-
-def _manifest(table: Table, roles: _Roles, folder: Path, exclude: Sequence[str]) -> Listing:
-    path, label, setting, group = roles.paths[0], roles.person, roles.setting, roles.group
-    wanted = {path, label, setting, group, roles.side}
-    cells = table.read(text=[column for column in wanted if column is not None]).text
-    names = [name.replace("\\", "/") for name in cells[path]]
-    people = [""] * len(names) if label is None else list(cells[label])
+def _manifest(roles: Roles, folder: Path, reader: SampleReader) -> Contents:
+    table = roles.table
+    files = np.array([name.replace("\\", "/") for name in roles["id"].texts], dtype=object)
     listing = Listing(folder)
-    listing.settings, listing.groups = (
-        None if column is None else dict(zip(names, cells[column], strict=True))
-        for column in (setting, group)
-    )
-    if roles.side is not None:
-        sides = as_sides(
-            np.asarray(cells[roles.side], object), table.name, table.header[roles.side]
-        )
-        listing.sides = None if sides is None else dict(zip(names, sides, strict=True))
-    kept = set(listing.not_excluded(names, exclude))
-    for row, (name, person) in enumerate(zip(names, people, strict=True)):
-        if name not in kept:
-            continue
-        if label is not None and not person:
-            raise InputError(f"{table.where(row, label)}: the person is not named")
-        if name in listing.people:
-            raise InputError(f"{table.where(row)}: {name} is a duplicate of an earlier row")
-        if not (folder / name).is_file():
-            raise InputError(f"{table.where(row)}: there is no file {folder / name}")
-        listing.people[name] = person
-    if not listing.people:
+    is_kept = pd.Index(files).isin(listing.not_excluded(files.tolist(), reader.exclude))
+    if not is_kept.any():
         raise InputError(f"{table.name}: --exclude leaves out every image")
-    return listing
+    roles, files = replace(roles, table=table.take(is_kept)), files[is_kept]
+    is_repeated = pd.Index(files).duplicated()
+    for row, name in enumerate(files):
+        if is_repeated[row]:
+            raise InputError(f"{roles.table.where(row)}: {name} is a duplicate of an earlier row")
+        if not (folder / name).is_file():
+            raise InputError(f"{roles.table.where(row)}: there is no file {folder / name}")
+    roster = replace(Roster.of_roles(roles, len(files)), ids=files)
+    reader.account_for(roles, "a manifest of images")
+    is_attack = attack_rows(roles, reader)
+    return Contents(table.name, roster, listing=listing, roles=roles, is_attack=is_attack)

@@ -1,16 +1,17 @@
 """Embeddings that were saved as text in one cell, as JSON, Python or NumPy prints them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from biocap_core.app.reading.names import FEATURE_NAMES
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.samples.images import has_image_suffix
-from biocap_core.app.reading.tables import Table
-from biocap_core.app.reading.tables.ids import name_key
+from biocap_core.app.reading.tables import Field, Table
+from biocap_core.app.reading.tables.frames import column_table
 from biocap_core.errors import InputError
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -21,53 +22,52 @@ _VECTOR = re.compile(
 _WRAPPING = re.compile(r"^\w*[\[({]+|[\])}].*$", re.DOTALL)
 
 
-def _vector_columns(table: Table, folder: Path, reader: Reader) -> list[int]:
+def with_text_vectors_parsed(table: Table, folder: Path, reader: Reader) -> Table:
+    """The table with a column for each number of such cells, if its features are kept so."""
+    places = [column.place for column in _vector_columns(table, folder, reader)]
+    if not places:
+        return table
+    if _VECTOR.match(table.header[places[0]]):
+        table = table.headerless()
+    columns = [
+        (column.name or "vector", _vectors(table, column))
+        if column.place in places
+        else (column.name, column.as_written() if column.as_written else column.cells)
+        for column in table.fields
+    ]
+    parsed = column_table(table.name, columns, table.fields[0].notation, reader.limits)
+    return replace(table, fields=parsed.fields, first_row=None)
+
+
+def _vector_columns(table: Table, folder: Path, reader: Reader) -> list[Field]:
     """The columns that hold the features as text.
+
     A box or some landmarks may be kept so too. Unless its name tells, such a column is left as text
     beside many columns of numbers, and beside image files that lie in ``folder``.
     """
-    first_rows = table.sample[:5]
+    texts = [column for column in table.fields if not column.is_typed and column.examples]
     vectors = [
-        column
-        for column in range(table.width)
-        if 2 * sum(bool(_VECTOR.match(row[column].strip())) for row in first_rows) > len(first_rows)
+        c for c in texts if 2 * sum(map(bool, map(_VECTOR.match, c.examples))) > len(c.examples)
     ]
-    named = FEATURE_NAMES | reader.columns.names
-    ignored = reader.columns.all("ignore", table.header) if vectors else []
-    vectors = [column for column in vectors if column not in ignored]
-    if vectors and not any(name_key(table.header[column]) in named for column in vectors):
-        longest = max(len(re.findall(_NUMBER, first_rows[0][column])) for column in vectors)
-        numeric = sum(map(table.is_numeric, range(table.width)))
-        has_images = any(
-            has_image_suffix(cell) and (folder / cell).exists() for cell in first_rows[0]
-        )
-        vectors = [] if has_images or longest < 2 * numeric else vectors
-    return vectors
+    ignored = reader.columns.places("ignore", table.header) if vectors else []
+    vectors = [column for column in vectors if column.place not in ignored]
+    if not vectors or any(column.key in FEATURE_NAMES | reader.columns.names for column in vectors):
+        return vectors
+    longest = max(len(re.findall(_NUMBER, column.examples[0])) for column in vectors)
+    numeric = sum(column.is_numeric for column in table.fields)
+    files = (column.examples[0] for column in texts if has_image_suffix(column.examples[0]))
+    return [] if longest < 2 * numeric or any((folder / f).exists() for f in files) else vectors
 
 
-def with_text_vectors_parsed(table: Table, folder: Path, reader: Reader) -> pd.DataFrame | None:
-    """The table with an array in each such cell; None if its features are not kept so."""
-    vectors = _vector_columns(table, folder, reader)
-    if not vectors:
-        return None
-    if _VECTOR.match(table.header[vectors[0]]):
-        table = table.headerless()
-    cells = table.read(text=list(range(table.width))).text
-    columns = []
-    for column, name in enumerate(table.header):
-        values = pd.Series(np.asarray(cells[column], object), name=name)
-        if column in vectors:
-            parsed = [_vector(text, table, row, column) for row, text in enumerate(values)]
-            values = pd.Series(parsed, name=name or "vector")
-        columns.append(values)
-    return pd.concat(columns, axis=1)
-
-
-def _vector(text: str, table: Table, row: int, column: int) -> np.ndarray:
-    try:
-        return np.array(re.split(r"[\s,;]+", _WRAPPING.sub("", text).strip(" ,\n")), float)
-    except ValueError:
-        why = "was cut short with ... in printing" if "..." in text else "is no list of numbers"
-        raise InputError(
-            f"{table.where(row, column)}: the vector {why}; save each with .tolist()"
-        ) from None
+def _vectors(table: Table, column: Field) -> pa.ChunkedArray:
+    vectors = []
+    for row, text in enumerate(column.texts):
+        try:
+            items = re.split(r"[\s,;]+", _WRAPPING.sub("", text).strip(" ,\n"))
+            vectors.append(np.array(items, float))
+        except ValueError:
+            why = "was cut short with ... in printing" if "..." in text else "is no list of numbers"
+            raise InputError(
+                f"{table.where(row, column)}: the vector {why}; save each with .tolist()"
+            ) from None
+    return pa.chunked_array([pa.array(vectors)])

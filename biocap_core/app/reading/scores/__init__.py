@@ -3,50 +3,33 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from biocap_core.app.reading import contents
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons
-from biocap_core.app.reading.files import (
-    ARRAY_SUFFIXES,
-    load_arrays,
-    load_npy,
-    named_inputs,
-    one_path,
-)
-from biocap_core.app.reading.names import ANY_ROLE_NAME, SCORE_HEADER_NAMES
+from biocap_core.app.reading.files import load_npy, named_inputs, one_path
+from biocap_core.app.reading.names import SCORE_HEADER_NAMES
 from biocap_core.app.reading.request import Request
-from biocap_core.app.reading.scores.arrays import (
-    archive_comparisons,
-    array_comparisons,
-    as_long_table,
-)
-from biocap_core.app.reading.scores.attacks import attack_rows
-from biocap_core.app.reading.scores.lfw import lfw_pairs
+from biocap_core.app.reading.roles import FileReading, starts_with_header
+from biocap_core.app.reading.scores.arrays import archive_comparisons, array_comparisons
+from biocap_core.app.reading.scores.long_roles import long_roles
 from biocap_core.app.reading.scores.long_table import long_comparisons
 from biocap_core.app.reading.scores.matrix_table import table_matrix
-from biocap_core.app.reading.scores.roles import long_layout, starts_with_data
-from biocap_core.app.reading.scores.split import (
-    joined_inputs,
-    pairs_by_name,
-    split_arrays,
-    split_columns,
-)
-from biocap_core.app.reading.tables import Table
+from biocap_core.app.reading.scores.split import joined_inputs, pairs_by_name, split_scores
+from biocap_core.app.reading.tables import Notation, Table
 from biocap_core.app.reading.tables.ids import name_key
-from biocap_core.app.reading.tables.numbers import is_number
+from biocap_core.app.reading.tables.lfw import lfw_pairs
+from biocap_core.app.reading.tables.numbers import is_fraction, is_number
+from biocap_core.app.reading.vocabulary import ROW_ID_NAMES
 from biocap_core.data import as_array
 from biocap_core.errors import InputError
 
-# What the first column of a matrix is called, when it holds the probes' IDs.
-_ROW_IDS = ANY_ROLE_NAME["probe"].union(
-    ANY_ROLE_NAME["probe_subject"], {"id", "index", "unnamed0", "subject", "person"}
-)
+_ADVICE = ", or pass --failed {cell} if it marks a failed comparison"
 
 
 def named_score_sources(sources: Any) -> dict[str, Any]:
@@ -65,48 +48,46 @@ def named_score_sources(sources: Any) -> dict[str, Any]:
 
 
 def read_comparisons(name: str, source: Any, request: Request) -> list[Comparisons]:
-    """Each matcher in one file, array or DataFrame. This is where a layout finds its reader."""
+    """Each matcher in one file, array or DataFrame."""
     if isinstance(source, pd.DataFrame):
         source = _with_ids_as_columns(source, name, request)
     elif not isinstance(source, Path):
-        return [array_comparisons(name, as_array(source, name), request)]
+        return [_of_array(name, as_array(source, name), request)]
     elif source.suffix.lower() == ".npy":
-        return [array_comparisons(str(source), load_npy(source, request.limits), request)]
-    elif source.suffix.lower() in ARRAY_SUFFIXES:
-        name = str(source)
-        arrays = load_arrays(source, request.limits)
-        matchers = split_arrays(name, arrays, request)
-        if matchers:
-            return matchers
-        source = as_long_table(arrays)
-        if source is None:
-            return archive_comparisons(name, arrays, request)
+        return [_of_array(str(source), load_npy(source, request.limits), request)]
     words = [code for code in request.failure_codes() if not is_number(code)]
-    advice = ", or pass --failed {cell} if it marks a failed comparison"
-    tables = request.tables(source, SCORE_HEADER_NAMES, name, missing=words, number_advice=advice)
+    opener = request.opener(SCORE_HEADER_NAMES, Notation.with_words(words, _ADVICE))
+    tables = opener.tables(source, name)
     if len(tables) > 1:
-        return _of_sheets(source, tables, request)
-    matchers = _of_table(source, tables[0], request)
+        return _of_sheets(tables, request)
+    matchers = _of_table(tables[0], request)
     # A sheet keeps its name when the others are left out, unless NAME=PATH gives it one.
     is_unnamed = isinstance(source, Path) and name in named_inputs([source])
     return _named_by_sheet(matchers, tables[0]) if is_unnamed else matchers
 
 
-def _of_sheets(source: Path, tables: list[Table], request: Request) -> list[Comparisons]:
+def _of_array(source: str, values: np.ndarray, request: Request) -> Comparisons:
+    matcher = array_comparisons(source, values, request)
+    layout = "a matrix without IDs" if matcher.has_ids else "a list of scores"
+    request.readings.append(FileReading(source, layout))
+    return matcher
+
+
+def _of_sheets(tables: list[Table], request: Request) -> list[Comparisons]:
     """Each sheet as an input, unless their titles pair them as ``genuine`` and ``impostor``."""
     pairs = pairs_by_name([table.sheet or "" for table in tables])
     if 2 * len(pairs) < len(tables) or request.has_truth or request.one_kind:
-        return [matcher for table in tables for matcher in _of_sheet(source, table, request)]
+        return [matcher for table in tables for matcher in _of_sheet(table, request)]
     return [
         replace(matcher, column=matcher.column or name or None)
         for name, pair in pairs.items()
-        for matcher in joined_inputs(partial(_of_table, source), [tables[p] for p in pair], request)
+        for matcher in joined_inputs(_of_table, [tables[place] for place in pair], request)
     ]
 
 
-def _of_sheet(source: Path, table: Table, request: Request) -> list[Comparisons]:
+def _of_sheet(table: Table, request: Request) -> list[Comparisons]:
     try:
-        return _named_by_sheet(_of_table(source, table, request), table)
+        return _named_by_sheet(_of_table(table, request), table)
     except InputError as error:
         option = column_option("ignore", table.sheet)
         raise InputError(f"{error}. If that sheet holds no scores, pass {option}") from None
@@ -116,20 +97,48 @@ def _named_by_sheet(matchers: list[Comparisons], table: Table) -> list[Compariso
     return [replace(matcher, column=matcher.column or table.sheet) for matcher in matchers]
 
 
-def _of_table(source: Path | pd.DataFrame, table: Table, request: Request) -> list[Comparisons]:
-    pairs = lfw_pairs(source, table, request, with_scores=True)
+def _of_table(table: Table, request: Request) -> list[Comparisons]:
+    """This is where a table finds its shape: two kinds apart, a row a comparison, or a matrix."""
+    pairs = lfw_pairs(table, with_scores=True)
     if pairs is not None:
-        as_pairs = request.table(pairs, (), table.name)
-        table = replace(as_pairs, missing=table.missing, number_advice=table.number_advice)
-    request.notes.extend(table.notes)
-    table = table.headerless() if starts_with_data(table, request) else table
-    attacks = attack_rows(table, request)
-    table = table if attacks is None else table.without_rows(attacks)
-    matchers = split_columns(table, request)
+        (table,) = request.opener((), table.fields[0].notation).tables(pairs, table.name)
+    has_header = starts_with_header(table, request.columns.names | SCORE_HEADER_NAMES)
+    rows = table if has_header else table.headerless()
+    matchers = split_scores(rows, request)
     if matchers:
         return matchers
-    layout = long_layout(table, request)
-    return [table_matrix(table, request)] if layout is None else long_comparisons(layout, request)
+    lengths = {column.shape for column in table.fields if column.shape}
+    if table.is_archive and (len(lengths) != 1 or len(lengths.pop()) != 1):
+        return archive_comparisons(table, request)
+    if table.is_archive:
+        vectors = (column for column in table.fields if column.shape)
+        fields = (
+            replace(column, name=column.name.rpartition(".")[2], place=at, array=None)
+            for at, column in enumerate(vectors)
+        )
+        table = rows = replace(table, fields=tuple(fields))
+    roles = long_roles(rows, request)
+    if roles and (has_header or roles.stated - {"ignore"} or not _could_be_matrix(table, request)):
+        return long_comparisons(roles, request)
+    has_ids = any(map(contents.text, rows.fields[:12]))
+    if not has_header and table.width <= 12 and has_ids and any(map(is_fraction, table.header)):
+        raise InputError(
+            f"{table.name}: has no header, and is in no known layout: "
+            f"{' '.join(table.header)[:80]!r}; add a header, or name its columns by number, as in "
+            "--column probe=1 --column gallery=2 --column score=3; for trials without IDs, "
+            "--column score=N --column mated=N"
+        )
+    return [table_matrix(table, request)]
+
+
+def _could_be_matrix(table: Table, request: Request) -> bool:
+    """Whether the first column could hold the probes' IDs, and the first row gallery numbers."""
+    first, *others = table.fields
+    if request.one_kind or len(others) < 2 or not table.height:
+        return False
+    are_entries = all(column.name.isdigit() and column.is_numeric for column in others)
+    is_distinct = first.is_unique and first.name not in first.ids.categories
+    return are_entries and is_distinct and not any(map(contents.flags, others))
 
 
 def _with_ids_as_columns(frame: pd.DataFrame, name: str, request: Request) -> pd.DataFrame:
@@ -144,7 +153,7 @@ def _with_ids_as_columns(frame: pd.DataFrame, name: str, request: Request) -> pd
     if is_long and name_key(str(frame.index.name)) in SCORE_HEADER_NAMES:
         return frame.reset_index(allow_duplicates=True)
     has_text = any(dtype.kind not in "biuf" for dtype in frame.dtypes.iloc[:4])
-    if is_long or has_text or (keys and keys[0] in _ROW_IDS):
+    if is_long or has_text or (keys and keys[0] in ROW_ID_NAMES - {""}):
         return frame
     # A pivot names its index, which tells whether the rows are the probes.
     corner = "\\".join(str(axis.name) for axis in frame.axes if frame.index.name and axis.name)

@@ -1,29 +1,23 @@
 """A score table with a row for each probe, and a column for each gallery entry."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from biocap_core.app.messages import option_text, with_ids
+from biocap_core.app.reading import contents, names
+from biocap_core.app.reading.attacks import without_attacks
 from biocap_core.app.reading.columns import column_option
-from biocap_core.app.reading.comparisons import Comparisons, Side
-from biocap_core.app.reading.junk_labels import SUMMARIES
-from biocap_core.app.reading.names import (
-    ANY_ROLE_NAME,
-    ATTACK_NAMES,
-    BONA_FIDE_NAMES,
-    CIRCUMSTANCES,
-    VALUE_NAMES,
-    joined,
-    words,
-)
+from biocap_core.app.reading.comparisons import Comparisons
 from biocap_core.app.reading.request import Request
-from biocap_core.app.reading.scores.roles import first_cells, has_fractions
-from biocap_core.app.reading.scores.rows import exact_repeats, refuse_rows
-from biocap_core.app.reading.tables import Table
+from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
+from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.scores.long_roles import side_facts
+from biocap_core.app.reading.scores.repeats import exact_repeats
+from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.ids import id_text, name_key
 from biocap_core.app.reading.tables.numbers import is_fraction, is_number
+from biocap_core.app.reading.vocabulary import MATRIX, ROW_ID_NAMES
 from biocap_core.errors import InputError
 
 _EXPECTED = (
@@ -31,10 +25,12 @@ _EXPECTED = (
     "columns named probe, gallery and score"
 )
 _NAME_THEM = "name them, as in --column probe=NAME --column gallery=NAME --column score=NAME"
-_GALLERY_NAMES = ANY_ROLE_NAME["gallery"] | ANY_ROLE_NAME["gallery_subject"]
-_GALLERY_NAMES |= joined("galleries references candidates")
-_SUBJECT_NAMES = ANY_ROLE_NAME["probe_subject"] | joined("subject person identity", "- id")
-_PROBE_NAMES = ANY_ROLE_NAME["probe"] | ANY_ROLE_NAME["probe_subject"]
+_GALLERY_NAMES = names.ANY_ROLE_NAME["gallery"] | names.ANY_ROLE_NAME["gallery_subject"]
+_GALLERY_NAMES |= names.joined("galleries references candidates")
+_PROBE_NAMES = names.ANY_ROLE_NAME["probe"] | names.ANY_ROLE_NAME["probe_subject"]
+_SUBJECT_NAMES = names.ANY_ROLE_NAME["probe_subject"] | names.SUBJECT_NAMES
+# These may be somebody's name or initials.
+_FACT_WORDS = names.CIRCUMSTANCES - {"cam", "ms", "sec"}
 
 
 def table_matrix(table: Table, request: Request) -> Comparisons:
@@ -42,96 +38,91 @@ def table_matrix(table: Table, request: Request) -> Comparisons:
     bare = _without_ids(table, request)
     if bare is not None:
         return bare.transposed() if request.transpose else bare
-    table = table.with_corner()
-    subject = request.columns.one("probe_subject", table.header)
-    if subject is None and table.width > 2 and name_key(table.header[1]) in _SUBJECT_NAMES:
-        subject = 1
-    columns = _gallery_columns(table, subject, request)
-    entries = np.array([id_text(table.header[column]) for column in columns], dtype=object)
-    _check_header(table, columns)
-    is_ragged = len(table.sample) > 2 and not all(row[-1] for row in table.sample)
-    cells = table.read(list({0, subject or 0}), columns, short_rows=is_ragged)
-    probes, values = np.asarray(cells.text[0], dtype=object), cells.numbers
-    refuse_rows(table, probes == "", "the probe's ID is empty")
-    if cells.row_lengths is not None:
-        values = _triangle(table, values, cells.row_lengths - 1, probes, entries)
-    _refuse_summaries(table, probes, entries, request)
-    if subject == 0 or (np.array_equal(probes, entries) and not pd.Index(probes).is_unique):
+    roles = without_attacks(_roles(table, request), request)
+    table, columns = roles.table, roles.all("gallery")
+    corner = roles["probe" if "probe" in roles else "probe_subject"]
+    _check_header(table, corner, columns)
+    probes = corner.texts
+    table.refuse_rows(probes == "", "the probe's ID is empty")
+    entries = _spelled_as_rows([id_text(column.name) for column in columns], probes, table, request)
+    values = _values(table, columns, probes, entries)
+    rows = Roster(probes, roles.texts("probe_subject"), groups=roles.texts("group"))
+    matrix = Comparisons(table.name, rows, Roster(entries), values)
+    if "probe" not in roles or (np.array_equal(probes, entries) and not corner.is_unique):
         # The rows are labelled by person, so each is a sample without an ID.
-        sides = Side.numbered(len(probes), probes), Side.numbered(len(entries), entries)
-        matrix = Comparisons(table.name, *sides, values)
-        return matrix.transposed() if request.transpose else matrix
-    subjects = None if subject is None else np.asarray(cells.text[subject], dtype=object)
-    matrix = Comparisons(table.name, Side(probes, subjects), Side(entries), values)
-    if _rows_are_the_gallery(table, matrix, request):
-        if not pd.Index(entries).is_unique:
-            matrix = Comparisons(
-                table.name, matrix.probes, Side.numbered(len(entries), entries), values
-            )
+        rows = replace(Roster.numbered(len(probes), probes), groups=rows.groups)
+        matrix = replace(matrix, probes=rows, entries=Roster.numbered(len(entries), entries))
+        is_turned = request.transpose
+    else:
+        is_turned = _rows_are_the_gallery(roles, matrix, request)
+    del roles.places["gallery"]
+    _account(roles, columns, is_turned, request)
+    if is_turned:
+        if not matrix.entries.index.is_unique:
+            matrix = replace(matrix, entries=Roster.numbered(len(entries), entries))
         return matrix.transposed()
-    _, first, inverse = np.unique(cells.text[0].codes, return_index=True, return_inverse=True)
+    if matrix.probes.index.is_unique:
+        return matrix
+    _, first, inverse = np.unique(corner.ids.codes, return_index=True, return_inverse=True)
     advice = (
-        "remove one; or, if the first column names people, pass --column probe_subject=1; or, if "
-        f"each row is one comparison, {_NAME_THEM}"
+        f"remove one; or, if that column names people, pass "
+        f"{column_option('probe_subject', corner.place + 1)}; or, if each row is one comparison, "
+        f"{_NAME_THEM}"
     )
     keep = ~exact_repeats(table, values, first[inverse], advice, request.notes)
     return matrix.of_samples(keep, np.ones(len(entries), dtype=bool))
 
 
-def _gallery_columns(table: Table, subject: int | None, request: Request) -> list[int]:
-    """The columns of scores: all but the probes' IDs and people, and facts about the probes."""
-    skipped = {0, subject, *request.columns.all("ignore", table.header)}
-    of_attacks = ATTACK_NAMES | BONA_FIDE_NAMES
-    about = [c for c in range(table.width) if name_key(table.header[c]) in of_attacks]
-    about = [column for column in about if not has_fractions(table, column)]
-    about = [column for column in (*about, *_about_the_probes(table)) if column not in skipped]
-    if about:
-        names = ", ".join(map(table.column_name, about))
-        note = f"{table.name}: {len(about):,} of its columns are no gallery entries."
-        request.notes.append(with_ids(note, names))
-        skipped.update(about)
-    return [column for column in range(table.width) if column not in skipped]
+def _account(roles: Roles, entries: list[Field], is_turned: bool, request: Request) -> None:
+    roles.give("entries", entries)
+    layout = f"a matrix with a {'column' if is_turned else 'row'} for each probe"
+    request.account_for(roles, layout)
+    del request.readings[-1].roles["entries"]  # Their names are IDs.
 
 
-def _refuse_summaries(
-    table: Table, probes: np.ndarray, entries: np.ndarray, request: Request
-) -> None:
-    """Stop if the last row or column is a spreadsheet's total or mean."""
-    for side, last, others in (("row", probes[-1], entries), ("column", entries[-1], probes)):
-        is_summary = name_key(last) in SUMMARIES | {"sum", "max", "min"} and last not in others
-        if is_summary and last not in request.ignored.labels:
-            raise InputError(
-                f"{table.name}: the last {side}, {last!r}, is a summary; remove it, or pass "
-                f"{option_text('ignore', last)}"
-            )
-
-
-def _about_the_probes(table: Table) -> list[int]:
-    """The few columns at either end that are named like ``quality``."""
-    ends = {*range(1, min(4, table.width)), *range(max(1, table.width - 3), table.width)}
-    telling = CIRCUMSTANCES - {"cam", "ms", "sec"}  # These may be somebody's name or initials.
-    probes = set(first_cells(table, 0))
-    named = [c for c in sorted(ends) if telling.intersection(words(table.header[c])[-1:])]
-    return [c for c in named if table.header[c] not in probes] if len(named) < len(ends) else []
+def _roles(table: Table, request: Request) -> Roles:
+    """The probes' IDs, any facts about them, and the role ``gallery`` for each column of scores."""
+    roles = resolve(table, MATRIX, request.columns)
+    free = roles.free
+    if free and "probe" not in roles and roles.places.get("probe_subject") != [0]:
+        # A spreadsheet's user may have moved the IDs, or put other columns before them.
+        texts = [column for column in free if contents.text(column) and column.is_unique]
+        named = [column for column in free if column.key in ROW_ID_NAMES and contents.ids(column)]
+        is_plain = free[0] in named and (free[0] in texts or not texts)
+        both = [column for column in texts if column in named]
+        candidates = [] if is_plain else both or named or texts
+        roles.give("probe", (candidates or free)[:1])
+    roles.follow(
+        [Usual("probe_subject", _SUBJECT_NAMES, contents.ids, "any"), *side_facts(request)]
+    )
+    ids = set(roles["probe"].ids.categories) if "probe" in roles else set()
+    columns = roles.free
+    ends = [*columns[:3], *columns[-3:]]
+    facts = [c for c in ends if _FACT_WORDS.intersection(names.words(c.name)[-1:])]
+    facts = facts if len(facts) < len(ends) else []
+    texts = [column for column in columns if not column.is_numeric]
+    others = {*facts, *(texts if 2 * len(texts) < len(columns) else ())}
+    roles.give("gallery", (c for c in columns if c not in others or c.name in ids))
+    return roles
 
 
 def _without_ids(table: Table, request: Request) -> Comparisons | None:
     """Numbers alone, perhaps below pandas' 0, 1, 2…, whose rows and columns --labels names."""
-    is_counting = table.header == tuple(map(str, range(table.width)))
     if not request.has_labels or not all(map(is_number, table.header)):
         return None
-    if table.with_corner() is not table or not table.is_numeric(0):
+    if table.fault or not table.fields[0].is_numeric:
         return None
+    is_counting = table.header == tuple(map(str, range(table.width)))
     table = table if is_counting else table.headerless()
-    values = table.read(numbers=range(table.width)).numbers
-    return Comparisons(table.name, Side.numbered(len(values)), Side.numbered(table.width), values)
+    request.readings.append(FileReading(table.name, "a matrix without IDs"))
+    return Comparisons.of_matrix(table.name, table.numbers(table.fields))
 
 
-def _check_header(table: Table, columns: list[int]) -> None:
-    entries, starts = [table.header[column] for column in columns], first_cells(table, 0)
-    if starts and set(starts) <= set(entries) - {""} and not table.header[0] and all(entries):
+def _check_header(table: Table, corner: Field, columns: list[Field]) -> None:
+    entries = [column.name for column in columns]
+    if not corner.name and all(entries) and set(corner.ids.categories) <= set(entries):
         return  # IDs such as 1.2 look like scores, but for standing on both sides.
-    if not entries or (any(starts) and all(map(is_fraction, filter(None, starts)))):
+    if not entries or corner.has_fractions:
         apart = (
             "; for mated and non-mated scores side by side, pass --column mated_score=NAME "
             "--column non_mated_score=NAME"
@@ -139,49 +130,65 @@ def _check_header(table: Table, columns: list[int]) -> None:
         raise InputError(
             f"{table.name}: has no IDs to align by; {_EXPECTED}. For a bare matrix, name its "
             "people with --labels FILE, or --labels probe=FILE --labels gallery=FILE"
-            + apart
-            * (table.width == 2)
+            + (apart if table.width == 2 else "")
         )
-    if table.header[0] and all(map(is_fraction, entries)):
+    if corner.name and all(map(is_fraction, entries)):
         raise InputError(f"{table.name}: its first row holds scores; {_EXPECTED}")
-    if table.width <= 12 and (
-        not all(map(table.is_numeric, columns)) or VALUE_NAMES & set(map(name_key, entries))
-    ):
+    is_long = any(not column.is_numeric or column.key in names.VALUE_NAMES for column in columns)
+    if table.width <= 12 and is_long:
         raise InputError(
             f"{table.name}: has the columns {list(table.header)}; {_EXPECTED}; {_NAME_THEM}"
         )
     if "" in entries:
-        raise InputError(f"{table.name}: column {columns[entries.index('')] + 1} has no gallery ID")
+        raise InputError(
+            f"{table.name}: column {columns[entries.index('')].title} has no gallery ID"
+        )
 
 
-def _triangle(
-    table: Table, values: np.ndarray, lengths: np.ndarray, probes: np.ndarray, entries: np.ndarray
+def _spelled_as_rows(
+    entries: list[str], probes: np.ndarray, table: Table, request: Request
 ) -> np.ndarray:
-    """Rows that each have one value more, or one fewer, than the last. Others are an error."""
+    """The header's IDs. A tool that tidies headers may have changed the case or spacing of all."""
+    if set(entries).isdisjoint(probes) and not (request.has_truth or request.has_labels):
+        by_key = {name_key(probe): probe for probe in probes}
+        keys = list(map(name_key, entries))
+        is_clear = len(by_key) == len(set(probes)) and len(set(keys)) == len(set(entries))
+        if is_clear and 2 * sum(key in by_key for key in keys) > min(len(keys), len(by_key)):
+            note = (
+                f"{table.name}: its header spells the IDs otherwise, and was matched to its rows."
+            )
+            request.notes.append(note)
+            entries = [by_key.get(key, entry) for key, entry in zip(keys, entries, strict=True)]
+    return np.array(entries, dtype=object)
+
+
+def _values(
+    table: Table, columns: list[Field], probes: np.ndarray, entries: np.ndarray
+) -> np.ndarray:
+    """The scores. Only in a triangle may rows be short: each by one value more, or one fewer."""
+    lengths = table.row_lengths() - (table.width - len(columns))
     steps = set(np.diff(lengths))
-    if steps not in ({1}, {-1}) or len(set(probes) & set(entries)) < len(entries) - 1:
-        return table.read(numbers=range(1, table.width)).numbers
-    if steps == {-1}:
+    is_triangle = steps in ({1}, {-1}) and len(set(probes) & set(entries)) >= len(entries) - 1
+    values = table.numbers(columns, short_rows=is_triangle)
+    if is_triangle and steps == {-1}:
+        values = np.array(values)
         for row, length in zip(values, lengths, strict=True):
             row[:] = np.roll(row, len(row) - length)
     return values
 
 
-def _rows_are_the_gallery(table: Table, matrix: Comparisons, request: Request) -> bool:
-    corner = table.header[0]
+def _rows_are_the_gallery(roles: Roles, matrix: Comparisons, request: Request) -> bool:
+    corner = roles["probe"].name
     # A corner such as probe\gallery names the rows first.
     rows, *others = map(name_key, re.split(r"[\\/|]", corner))
     if request.remembered.transpose and rows in _PROBE_NAMES:
         return False
-    if request.transpose or request.columns.one("probe", table.header) == 0:
+    if request.transpose or "probe" in roles.stated or rows not in _GALLERY_NAMES:
         return request.transpose
-    if rows not in _GALLERY_NAMES:
-        return False
     is_plain = _PROBE_NAMES.intersection(others) or set(matrix.entries.ids) < set(matrix.probes.ids)
     if not is_plain:
         raise InputError(
-            f"{table.name}: its corner says {corner!r}; if its rows are the gallery, pass "
+            f"{matrix.source}: its corner says {corner!r}; if its rows are the gallery, pass "
             f"--transpose, and if they are the probes, {column_option('probe', corner)}"
         )
-    request.notes.append(f"{table.name}: as its corner says, its rows are the gallery.")
     return True

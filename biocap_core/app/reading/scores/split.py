@@ -6,21 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from biocap_core.app.messages import examples, option_text, with_ids
+from biocap_core.app.messages import examples, option_text
 from biocap_core.app.options.values import SPLIT_ROLES
-from biocap_core.app.reading.comparisons import Comparisons, Side
+from biocap_core.app.reading import contents
+from biocap_core.app.reading.comparisons import Comparisons
 from biocap_core.app.reading.files import named_inputs, one_path
 from biocap_core.app.reading.names import VALUE_NAMES, kind_of_scores, words
 from biocap_core.app.reading.request import Request
-from biocap_core.app.reading.scores.flags import are_flags
-from biocap_core.app.reading.scores.matcher_columns import is_named_as_distance
-from biocap_core.app.reading.scores.roles import first_cells, has_fractions
-from biocap_core.app.reading.tables import Table
-from biocap_core.app.reading.tables.ids import name_key
-from biocap_core.app.reading.tables.numbers import MISSING
+from biocap_core.app.reading.roles import Roles, Vocabulary, resolve
+from biocap_core.app.reading.scores.matchers import is_named_as_distance
+from biocap_core.app.reading.tables import Field, Table
+from biocap_core.app.reading.tables.numbers import is_missing
 from biocap_core.errors import InputError
+
+_SPLIT = Vocabulary(stated=(*SPLIT_ROLES, "score", "mated"), usual=())
 
 #: For each matcher, the places of its mated and its non-mated scores among some names.
 Pairs = dict[str, tuple[int, int]]
@@ -95,125 +95,89 @@ def pairs_by_name(names: Sequence[str], skipped: Iterable[int] = ()) -> Pairs:
     }
 
 
-def _stated_pairs(source: str, names: Sequence[str], request: Request) -> Pairs:
-    """The pairs that --column names, in its order."""
-    mated, others = (request.columns.all(role, names) for role in SPLIT_ROLES)
-    if len(mated) != len(others) or set(mated) & set(others):
-        raise InputError(
-            f"{source}: each --column mated_score=NAME needs a --column non_mated_score=NAME of "
-            f"its own; the names are {examples(names, 12)}"
-        )
-    by_name = pairs_by_name(names, set(range(len(names))) - {*mated, *others})
-    if by_name and sorted(pair[0] for pair in by_name.values()) == sorted(mated):
-        return by_name
-    return {names[a] or f"column {a + 1}": (a, b) for a, b in zip(mated, others, strict=True)}
-
-
-def _usual_pairs(names: Sequence[str], request: Request) -> Pairs:
-    """The pairs by their names, unless something else says which scores are mated."""
-    if request.has_truth or request.one_kind or not request.labelled:
-        return {}
-    if any(request.columns.all(role, names, by_number=False) for role in ("score", "mated")):
-        return {}
-    return pairs_by_name(names, request.columns.all("ignore", names))
-
-
-def split_arrays(
-    source: str, arrays: Mapping[str, np.ndarray], request: Request
-) -> list[Comparisons]:
-    """The matchers of an archive with arrays such as ``genuine`` and ``impostor``; else none."""
-    names, contents = list(arrays), list(arrays.values())
-    pairs = _stated_pairs(source, names, request)
+def split_scores(table: Table, request: Request) -> list[Comparisons]:
+    """The matchers of a table or archive with fields such as ``genuine`` and ``impostor``."""
+    roles = resolve(table, replace(_SPLIT, by_number=("ignore", *SPLIT_ROLES)), request.columns)
+    pairs = _stated_pairs(roles) or _usual_pairs(roles, request)
     if not pairs:
-        pairs = _usual_pairs(names, request)
-        used = {place for pair in pairs.values() for place in pair}
-        has_matrix = any(array.ndim > 1 for at, array in enumerate(contents) if at not in used)
-        if has_matrix or not all(_are_scores(contents[mated]) for mated, _ in pairs.values()):
-            return []
-    scores = {place: contents[place] for pair in pairs.values() for place in pair}
-    for place, array in scores.items():
-        if array.dtype.kind not in "iuf" or not array.size:
-            raise InputError(f"{source}: array {names[place]!r} holds no scores")
-    return _matchers(source, names, pairs, scores, request)
-
-
-def _are_scores(array: np.ndarray) -> bool:
-    """Whether an array is a list of numbers, and neither a matrix nor a mask."""
-    is_list = array.dtype.kind in "iuf" and array.squeeze().ndim <= 1
-    return is_list and not np.isin(array, (0, 1)).all()
-
-
-def split_columns(table: Table, request: Request) -> list[Comparisons]:
-    """The matchers of a table with columns such as ``genuine`` and ``impostor``; else none."""
-    pairs = _stated_pairs(table.name, table.header, request) or _usual_columns(table, request)
-    columns = [column for pair in pairs.values() for column in pair]
-    if not columns:
         return []
-    values = dict(zip(columns, table.read(numbers=columns, short_rows=True).numbers.T, strict=True))
-    is_blank = {column: np.isnan(values[column]) for column in columns}
-    if table.missing != MISSING:  # The words of --failed are failures, and no padding.
-        plain = replace(table, missing=MISSING).read(text=columns).text
-        is_blank = {c: is_blank[c] & _are_blank(plain[c]) for c in columns}
-    scores: dict[int, np.ndarray] = {}
-    # Blanks pad the shorter kind out. A row is a trial of a kind if any matcher has a score there.
-    for kind in zip(*pairs.values(), strict=True):
-        is_padding = np.all([is_blank[column] for column in kind], axis=0)
-        if is_padding.all():
-            raise InputError(f"{table.name}: column {table.column_name(kind[0])} holds no scores")
-        if is_padding.any():
-            request.notes.append(
-                f"{table.name}: {is_padding.sum():,} empty cells of column "
-                f"{table.column_name(kind[0])} were taken as padding. Mark a failure with a code, "
-                "and pass --failed."
-            )
-        scores |= {column: values[column][~is_padding] for column in kind}
-    return _matchers(table.name, table.header, pairs, scores, request)
-
-
-def _are_blank(cells: pd.Categorical) -> np.ndarray:
-    return np.array([cell.lower() in MISSING for cell in cells.categories])[cells.codes]
-
-
-def _usual_columns(table: Table, request: Request) -> Pairs:
-    """The usual names hold only where no other column has scores: a person may be called Gen."""
-    pairs = _usual_pairs(table.header, request) if table.width <= 100 else {}
-    if not pairs:
-        return {}
-    used = {column for pair in pairs.values() for column in pair}
-    others = set(range(table.width)) - used - set(request.columns.all("ignore", table.header))
-    are_scores = all(table.is_numeric(c) and not are_flags(first_cells(table, c)) for c in used)
-    has_other_scores = len(others) > 4 or any(
-        has_fractions(table, c) or name_key(table.header[c]) in VALUE_NAMES for c in others
-    )
-    return pairs if are_scores and not has_other_scores else {}
-
-
-def _matchers(
-    source: str,
-    names: Sequence[str],
-    pairs: Pairs,
-    scores: Mapping[int, np.ndarray],
-    request: Request,
-) -> list[Comparisons]:
-    unused = [name for place, name in enumerate(names) if place not in scores and name]
-    if pairs and unused:
-        note = f"{source}: {len(unused):,} of its columns or arrays were not used."
-        request.notes.append(with_ids(note, examples(unused, 12)))
+    kinds = [[table.fields[place] for place in kind] for kind in zip(*pairs.values(), strict=True)]
+    scores = [_scores_of_one_kind(table, fields, request) for fields in kinds]
+    roles.places = {
+        role: [c.place for c in kind] for role, kind in zip(SPLIT_ROLES, kinds, strict=True)
+    }
+    request.account_for(roles, "mated and non-mated scores apart")
     matchers = []
-    for name, pair in pairs.items():
-        mated, others = (repr(names[place] or place + 1) for place in pair)
-        request.notes.append(f"{source}: {mated} holds mated scores, and {others} non-mated ones.")
-        label = f"{source}, {mated}" if len(pairs) > 1 else source
-        lists = (Comparisons.of_list(label, scores[place].ravel()) for place in pair)
-        is_distance = is_named_as_distance(name) or is_named_as_distance(names[pair[0]])
+    for name, column, *both in zip(pairs, kinds[0], *scores, strict=True):
+        source = f"{table.name}, {column.title}" if len(pairs) > 1 else table.name
+        is_distance = is_named_as_distance(name) or is_named_as_distance(column.name)
         matchers.append(
             replace(
-                joined_kinds(*lists),
+                joined_kinds(*(Comparisons.of_list(source, values) for values in both)),
                 kind="distances" if is_distance else "scores",
                 column=(name or "scores") if len(pairs) > 1 else None,
             )
         )
     return matchers
+
+
+def _stated_pairs(roles: Roles) -> Pairs:
+    """The pairs that --column names, in its order."""
+    names = roles.table.header
+    mated, others = (roles.places.get(role, []) for role in SPLIT_ROLES)
+    if len(mated) != len(others) or set(mated) & set(others):
+        raise InputError(
+            f"{roles.table.name}: each --column mated_score=NAME needs a --column "
+            f"non_mated_score=NAME of its own; the names are {examples(names, 12)}"
+        )
+    by_name = pairs_by_name(names, set(range(len(names))) - {*mated, *others}) if mated else {}
+    if by_name and sorted(pair[0] for pair in by_name.values()) == sorted(mated):
+        return by_name
+    return {names[a] or f"column {a + 1}": (a, b) for a, b in zip(mated, others, strict=True)}
+
+
+def _usual_pairs(roles: Roles, request: Request) -> Pairs:
+    """The pairs by their names, unless other fields have scores: a person may be called Gen."""
+    table = roles.table
+    is_told = request.has_truth or request.one_kind or roles.stated - {"ignore"}
+    if is_told or not request.labelled or table.width > 100:
+        return {}
+    pairs = pairs_by_name(table.header, roles.places.get("ignore", ()))
+    used = [table.fields[place] for pair in pairs.values() for place in pair]
+    others = [column for column in roles.free if column not in used]
+    if table.is_archive:
+        used = [table.fields[mated] for mated, _ in pairs.values()]
+        has_other_scores = any(map(contents.matrix, others))
+    else:
+        has_other_scores = len(others) > 4 or any(
+            column.has_fractions or column.key in VALUE_NAMES for column in others
+        )
+    are_scores = all(contents.numbers(column) and not contents.flags(column) for column in used)
+    return pairs if are_scores and not has_other_scores else {}
+
+
+def _scores_of_one_kind(table: Table, fields: list[Field], request: Request) -> list[np.ndarray]:
+    """Each matcher's scores. In a table, blanks pad the shorter kind out."""
+    if table.is_archive:
+        arrays = [np.asarray(column.array).ravel() for column in fields]
+        for column, array in zip(fields, arrays, strict=True):
+            if array.dtype.kind not in "iuf" or not array.size:
+                raise InputError(f"{table.name}: array {column.title} holds no scores")
+        return arrays
+    values = table.numbers(fields, short_rows=True)
+    # A row is a trial if any matcher has a score there. A word of --failed is a failure.
+    is_padding = np.isnan(values).all(axis=1)
+    for column in fields if request.failed else ():
+        is_blank = np.array([is_missing(cell) for cell in column.ids.categories])
+        is_padding &= is_blank[column.ids.codes]
+    if is_padding.all():
+        raise InputError(f"{table.name}: column {fields[0].title} holds no scores")
+    if is_padding.any():
+        request.notes.append(
+            f"{table.name}: {is_padding.sum():,} empty cells of column {fields[0].title} were "
+            "taken as padding. Mark a failure with a code, and pass --failed."
+        )
+    return list(values[~is_padding].T)
 
 
 def joined_inputs(
@@ -248,9 +212,13 @@ def joined_kinds(mated: Comparisons, others: Comparisons) -> Comparisons:
     values = np.concatenate([mated.values, others.values])
     joined = Comparisons.of_list(mated.source, values)
     if mated.has_ids and others.has_ids:
-        probes, rows = _united(mated.probes, others.probes, mated.places[0], others.places[0])
-        entries, columns = _united(mated.entries, others.entries, mated.places[1], others.places[1])
-        joined = Comparisons(mated.source, probes, entries, values, cells=(rows, columns))
+        probes, rows = mated.probes.united(others.probes)
+        entries, columns = mated.entries.united(others.entries)
+        cells = (
+            np.append(mated.places[0], rows[others.places[0]]),
+            np.append(mated.places[1], columns[others.places[1]]),
+        )
+        joined = Comparisons(mated.source, probes, entries, values, cells=cells)
     groups = [part.groups for part in (mated, others) if part.groups is not None]
     return replace(
         joined,
@@ -262,16 +230,3 @@ def joined_kinds(mated: Comparisons, others: Comparisons) -> Comparisons:
         is_trial_list=True,
         groups=np.concatenate(groups) if len(groups) == 2 else None,
     )
-
-
-def _united(
-    first: Side, second: Side, first_rows: np.ndarray, second_rows: np.ndarray
-) -> tuple[Side, np.ndarray]:
-    """The samples of two sides, and the place among them of each row of the one and the other."""
-    places, ids = pd.factorize(np.concatenate([first.ids, second.ids]))
-    earliest = np.unique(places, return_index=True)[1]
-    facts = (
-        None if a is None or b is None else np.concatenate([a, b])[earliest]
-        for a, b in ((first.subjects, second.subjects), (first.settings, second.settings))
-    )
-    return Side(ids, *facts), places[np.concatenate([first_rows, len(first) + second_rows])]

@@ -8,37 +8,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biocap_core.app.reading import contents, names
+from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.columns import column_option
-from biocap_core.app.reading.comparisons import Comparisons, IgnoredTrials, Truth
+from biocap_core.app.reading.comparisons import Comparisons, IgnoredTrials, Truth, sides_of_trials
 from biocap_core.app.reading.files import load_npy
-from biocap_core.app.reading.labels import stem
-from biocap_core.app.reading.names import ANY_ROLE_NAME, ROLE_NAMES, SCORE_HEADER_NAMES, joined
 from biocap_core.app.reading.request import Request
-from biocap_core.app.reading.scores.attacks import attack_rows
-from biocap_core.app.reading.scores.flags import (
-    are_flags,
-    is_named_as_label,
-    say_mated,
-    stated_flags,
+from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
+from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.scores.matchers import refuse_leftovers
+from biocap_core.app.reading.tables import Field, Table
+from biocap_core.app.reading.tables.ids import stem
+from biocap_core.app.reading.tables.lfw import lfw_pairs
+from biocap_core.app.reading.vocabulary import (
+    JUDGEMENT,
+    MATE,
+    PAIRED,
+    TRUTH,
+    TRUTH_HEADER_NAMES,
 )
-from biocap_core.app.reading.scores.lfw import lfw_pairs
-from biocap_core.app.reading.scores.roles import first_cells
-from biocap_core.app.reading.scores.rows import refuse_rows
-from biocap_core.app.reading.tables import Table
-from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.data import check_mates
 from biocap_core.errors import InputError
 
-_SUBJECT_NAMES = joined("subject subjectid person personid identity")
-_SUBJECT_NAMES |= ANY_ROLE_NAME["gallery_subject"] | ANY_ROLE_NAME["probe_subject"]
-_PROBE_NAMES = [*ROLE_NAMES["probe"], joined("id")]
-_MATE_NAMES = [
-    *ROLE_NAMES["gallery"],
-    joined("mate mateid"),
-    _SUBJECT_NAMES,
-    joined("truth match label"),
-]
-_HEADER_NAMES = SCORE_HEADER_NAMES.union(*_MATE_NAMES[-3:], {"id"}) - {"match"}
+#: The roles that may hold the mates, by preference. All but the first name people.
+_MATE_ROLES = ("gallery", "person", "gallery_subject", "probe_subject")
 
 
 def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> Truth:
@@ -52,34 +45,139 @@ def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> T
         if all(matcher.has_ids for matcher in inputs):
             return _of_columns(np.asarray(truth), inputs)
         truth = pd.DataFrame({"label": np.ravel(truth)})
-    table = request.table(truth, _HEADER_NAMES, "truth")
+    table = request.table(truth, TRUTH_HEADER_NAMES, "truth")
     probes = set().union(*(matcher.probes.ids for matcher in inputs))
     entries = set().union(*(matcher.entries.ids for matcher in inputs))
-    pairs = lfw_pairs(truth, table, request, with_scores=False)
+    pairs = lfw_pairs(table, with_scores=False)
     if pairs is not None:
-        del request.notes[len(request.notes) - len(table.notes) :]
+        request.readings.append(FileReading(table.name, "a key, in LFW's layout"))
         return _of_lfw(table.name, pairs, probes | entries)
-    if _is_row_of_data(table.header, probes | entries, request):
-        table = table.headerless()
-    attacks = attack_rows(table, request, is_key=True)
-    if attacks is None:
-        return _of_table(table, probes, entries, request)
-    key = _of_table(table.without_rows(attacks), probes, entries, request)
-    _, probe, mate, _ = _columns(table.without_rows(attacks), probes | entries, request)
-    if probe is None or mate is None:
-        return replace(key, ignored=IgnoredTrials(attacks, None))
-    cells = table.read(text=[probe, mate]).text
-    first, second = (np.asarray(cells[column], object)[attacks] for column in (probe, mate))
-    return replace(key, ignored=IgnoredTrials(attacks, (first, second)))
+    if _starts_with_a_pair(table, probes | entries, request):
+        table = replace(table.headerless(), fault=None if table.width == 2 else table.fault)
+    roles = _roles(table, all(matcher.is_trial_list for matcher in inputs), request)
+    attacks = attack_rows(roles, request)
+    ignored = None
+    if attacks is not None:
+        every = _pairs(roles)
+        ignored = IgnoredTrials(attacks, every and (every[0][attacks], every[1][attacks]))
+        roles = replace(roles, table=table.take(~attacks))
+    refuse_leftovers(roles)
+    request.account_for(roles, "a key" if "mated" in roles else "the probes' mates")
+    return replace(_of_roles(roles), ignored=ignored)
 
 
-def _is_row_of_data(row: tuple[str, ...], scored_ids: set[str], request: Request) -> bool:
-    """Whether a key's first row is a trial. Its cell 1 must not answer to --column ignore=1."""
-    known = _HEADER_NAMES.union(request.columns.names, *_PROBE_NAMES, *_MATE_NAMES)
-    names = {name_key(cell) for cell in row if cell not in scored_ids}
-    has_label = any(are_flags([cell]) or cell in request.ignored.labels for cell in row)
-    has_pair = sum(cell in scored_ids for cell in row) > 1
-    return all(row) and (has_label or has_pair) and known.isdisjoint(names)
+def _starts_with_a_pair(table: Table, scored_ids: set[str], request: Request) -> bool:
+    """Whether the first row is data. If nothing tells, the run stops."""
+    if table.first_row is None:
+        return False
+    known = request.columns.names | TRUTH_HEADER_NAMES
+    values = [c for c in table.fields if c.name in scored_ids or c.name in c.words]
+    if any(column.key in known and column not in values for column in table.fields):
+        return False
+    is_label = (cell and contents.flag_of(cell) is not None for cell in table.header)
+    if values or any(is_label) or set(table.header) & set(request.ignored.labels):
+        return True
+    first = table.first_row
+    if table.width == 2 and first[1] and not any(map(str.isdigit, "".join(first))):
+        raise InputError(f"{table.name}: is {first} a header? Name the columns probe and mate")
+    return table.width == 2
+
+
+def _roles(table: Table, names_trials: bool, request: Request) -> Roles:
+    """The columns of the probe, its mate and any label. In two columns, `label` is the mate."""
+    roles = resolve(table, TRUTH, request.columns)
+    if names_trials and table.width == 2 and contents.labels(table.fields[1]):
+        return Roles(table, {"trial": [0], "mated": [1]})
+    if table.width != 2 or not roles.places.keys() & {"probe", *_MATE_ROLES}:
+        roles.follow(JUDGEMENT)
+    if table.width == 1:
+        roles.follow([Usual("mated", None, contents.flags)])
+    if roles.places.keys() & {"mated", "trial"} and table.width <= 2:
+        roles.follow([Usual("trial", names.TRIAL_NAMES, contents.distinct)])
+        if "trial" in roles or table.width == 1:
+            return roles
+    for rule in (*MATE, *PAIRED):
+        if _mate(roles) is None or rule.role == "probe":
+            roles.follow([rule] if rule.role in ("probe", "gallery", "person") else [])
+    lacking = ["probe"] * ("probe" not in roles) + ["gallery"] * (_mate(roles) is None)
+    if "mated" not in roles:
+        _refuse_unnamed_label(roles, len(lacking))
+    # A column with one value names nobody.
+    free = [c for c in roles.free if len(roles.free) == len(lacking) or not contents.constant(c)]
+    if lacking and len(free) != len(lacking):
+        raise InputError(
+            f"{table.name}: a truth file needs two columns, probe and mate; name them, as in "
+            "--column probe=NAME --column gallery=NAME, and any label with --column mated=NAME"
+        )
+    for role, column in zip(lacking, free, strict=False):
+        roles.give(role, [column])
+    return roles
+
+
+def _mate(roles: Roles) -> Field | None:
+    return next((roles[role] for role in _MATE_ROLES if role in roles), None)
+
+
+def _refuse_unnamed_label(roles: Roles, lacking: int) -> None:
+    """Stop at a spare column of few values, which may judge the pairs under another name."""
+    if len(roles.free) <= lacking or ("probe" in roles and roles["probe"].is_unique):
+        return
+    for column in sorted(roles.free, key=lambda column: len(column.words)):
+        if 2 <= len(column.words) <= min(5, roles.table.height / 2):
+            name = column.option_name
+            # The number of a column to ignore is one of the scores' file.
+            otherwise = column_option("ignore", name) if column.name else "remove it"
+            raise InputError(
+                f"{roles.table.name}: column {column.title} may say which of its pairs are mated; "
+                f"if so, pass {column_option('mated', name)}, and if all of them are, {otherwise}"
+            )
+
+
+def _pairs(roles: Roles) -> tuple[np.ndarray, np.ndarray] | None:
+    if "trial" in roles:
+        return sides_of_trials(roles["trial"].texts)
+    mate = _mate(roles)
+    return None if mate is None else (roles["probe"].texts, mate.texts)
+
+
+def _of_roles(roles: Roles) -> Truth:
+    table, pairs, is_mate = roles.table, _pairs(roles), None
+    if "mated" in roles:
+        is_graded = roles.layout == "TREC's" or roles["mated"].key == "score"
+        flags = contents.read_flags(roles["mated"], is_graded)
+        table.refuse_rows(np.isnan(flags), "does not say whether the pair is mated")
+        is_mate = flags == 1
+    if pairs is None:
+        rows = Roster.numbered(table.height).ids
+        return Truth(table.name, rows, rows, is_mate, has_ids=False)
+    table.refuse_rows(pairs[0] == "", "the probe's ID is empty")
+    return Truth(
+        table.name,
+        *pairs,
+        is_mate,
+        names_subjects=not roles.places.keys() & {"gallery", "trial"},
+        is_kaldi=roles.layout in ("Kaldi's", "ASVspoof's"),
+        folds=roles.texts("fold"),
+    )
+
+
+def with_sides_agreed(
+    inputs: dict[str, Comparisons], key: Truth
+) -> tuple[dict[str, Comparisons], Truth]:
+    """Turn a key, or scores in the order of Kaldi's, so that both have the same probes."""
+    if key.is_mate is None or not key.has_ids:
+        return inputs, key
+    probes = set().union(*(matcher.probes.ids for matcher in inputs.values()))
+    entries = set().union(*(matcher.entries.ids for matcher in inputs.values()))
+    first, second = set(key.probes), set(key.mates)
+    fit = len(first & probes) + len(second & entries)
+    turned_fit = len(second & probes) + len(first & entries)
+    are_assumed = all(
+        (m.sides, m.first_column) == ("by position", "probe") for m in inputs.values()
+    )
+    if key.is_kaldi and are_assumed and turned_fit >= fit:
+        return {name: matcher.transposed() for name, matcher in inputs.items()}, key
+    return inputs, replace(key, probes=key.mates, mates=key.probes) if turned_fit > fit else key
 
 
 def without_ignored_trials(matcher: Comparisons, key: Truth) -> Comparisons:
@@ -129,6 +227,7 @@ def _of_lfw(source: str, pairs: pd.DataFrame, scored_ids: set[str]) -> Truth:
         for side in ("probe", "gallery")
     )
     people = [*pairs.probe_subject, *pairs.gallery_subject]
+    folds = pairs.fold.to_numpy() if "fold" in pairs else None
     person_of = dict(zip([*probes, *mates], people, strict=True))
     return Truth(
         source,
@@ -136,145 +235,5 @@ def _of_lfw(source: str, pairs: pd.DataFrame, scored_ids: set[str]) -> Truth:
         mates,
         pairs.label.to_numpy(bool),
         person_of=person_of,
-        folds=pairs.fold.to_numpy(),
+        folds=folds,
     )
-
-
-def _of_table(table: Table, probes: set[str], entries: set[str], request: Request) -> Truth:
-    table, probe, mate, label = _columns(table, probes | entries, request)
-    flags = None
-    if label is not None:
-        is_trec = table.width == 4 and not any(table.header)
-        flags = stated_flags(table, label, graded=is_trec or _is_graded_score(table, label))
-        refuse_rows(table, np.isnan(flags), "does not say whether the pair is mated")
-        flags = flags == 1
-    if probe is None or mate is None:
-        rows = np.arange(len(flags)).astype(str).astype(object)  # type: ignore[arg-type]
-        return Truth(table.name, rows, rows, flags, has_ids=False)
-    cells = table.read(text=[probe, mate]).text
-    refuse_rows(table, np.asarray(cells[probe] == ""), "the probe's ID is empty")
-    first, second = (set(cells[column].categories) for column in (probe, mate))
-    is_subject = name_key(table.header[mate]) in _SUBJECT_NAMES or any(
-        request.columns.one(role, table.header, by_number=False) == mate
-        for role in ("person", "probe_subject", "gallery_subject")
-    )
-    probe_ids, mate_ids = (np.asarray(cells[column], object) for column in (probe, mate))
-    truth = Truth(table.name, probe_ids, mate_ids, flags, is_subject)
-    if label is None:
-        return truth
-    request.notes.append(
-        f"{table.name}: column {table.column_name(label)} says which pairs are mated."
-    )
-    if len(second & probes) + len(first & entries) > len(first & probes) + len(second & entries):
-        return replace(truth, probes=truth.mates, mates=truth.probes)
-    return replace(truth, is_kaldi=not any(table.header) and say_mated(first_cells(table, label)))
-
-
-def _columns(
-    table: Table, scored_ids: set[str], request: Request
-) -> tuple[Table, int | None, int | None, int | None]:
-    """The table, as headerless if it is; and the columns of the probe, the mate and a label."""
-    label = request.columns.one("mated", table.header)
-    ignored = request.columns.all("ignore", table.header, by_number=False)
-    probe, mate = _named_pair(table, {label, *ignored}, request)
-    if probe is None and mate is None:
-        table = _headerless_if_data(table, scored_ids)
-    free = [c for c in range(table.width) if c not in (probe, mate, label, *ignored)]
-    if _is_trec_qrels(table):
-        return table, 0, 2, 3
-    if label is None and table.width != 2:
-        label = _label(table, free, probe, is_needed=probe is None or mate is None)
-        free = [column for column in free if column != label]
-    if label is not None and table.width == 1:
-        return table, None, None, label
-    if label is not None and probe is None and mate is None and len(free) > 2:
-        # A column with one value, as that of attack types is once they are left out, names nobody.
-        free = [c for c, cells in table.read(text=free).text.items() if len(cells.categories) > 1]
-    return table, *_completed_pair(table, probe, mate, free), label
-
-
-def _completed_pair(
-    table: Table, probe: int | None, mate: int | None, free: list[int]
-) -> tuple[int, int]:
-    """The columns of the probe and the mate, if just enough are ``free`` for those not named."""
-    if len(free) == [probe, mate].count(None):
-        probe = free[0] if probe is None else probe
-        mate = free[-1] if mate is None else mate
-    if probe is None or mate is None:
-        raise InputError(
-            f"{table.name}: a truth file needs two columns, probe and mate; name them, as in "
-            "--column probe=NAME --column gallery=NAME, and any label with --column mated=NAME"
-        )
-    return probe, mate
-
-
-def _named_pair(
-    table: Table, taken: set[int | None], request: Request
-) -> tuple[int | None, int | None]:
-    """The columns of the probe and of the mate, as far as --column or their names tell."""
-
-    def stated(*roles: str) -> int | None:
-        columns = (request.columns.one(role, table.header, by_number=False) for role in roles)
-        return next((column for column in columns if column is not None), None)
-
-    def named(name_sets: list[frozenset[str]], barred: set[int | None]) -> int | None:
-        columns = (table.find(names) for names in name_sets)
-        return next((c for c in columns if c is not None and c not in barred), None)
-
-    probe = stated("probe")
-    mate = stated("gallery", "person", "gallery_subject", "probe_subject")
-    if probe is None:
-        probe = named(_PROBE_NAMES, {mate, *taken})
-    if mate is None:
-        # In a wider table, `label` is more likely 0 or 1 than a mate.
-        flagged = [
-            c for c in range(table.width) if table.width != 2 and is_named_as_label(table, c)
-        ]
-        mate = named(_MATE_NAMES, {probe, *taken, *flagged})
-    return probe, mate
-
-
-def _headerless_if_data(table: Table, scored_ids: set[str]) -> Table:
-    """The table without a header, if its first row is a pair. A doubtful one is refused."""
-    first = table.header
-    if not scored_ids.isdisjoint(first) or any(are_flags([cell]) for cell in first):
-        return table.headerless()
-    if table.width != 2:
-        return table
-    if first[1] and not any(map(str.isdigit, "".join(first))):
-        raise InputError(f"{table.name}: is {first} a header? Name the columns probe and mate")
-    return table.headerless()
-
-
-def _is_trec_qrels(table: Table) -> bool:
-    return table.width == 4 and not any(table.header) and len(set(first_cells(table, 1))) == 1
-
-
-def _is_graded_score(table: Table, column: int) -> bool:
-    """BEIR's qrels call their grades ``score``."""
-    is_score = name_key(table.header[column]) == "score"
-    return is_score and set(first_cells(table, column)) <= set("0123")
-
-
-def _label(table: Table, free: list[int], probe: int | None, is_needed: bool) -> int | None:
-    """The column that judges each pair. One that may do so, under another name, is refused."""
-    named = [c for c in free if is_named_as_label(table, c) or _is_graded_score(table, c)]
-    if named:
-        return named[0]
-    flags = [column for column in free if are_flags(first_cells(table, column))]
-    if is_needed and flags and (not any(table.header) or table.width == 1):
-        return flags[-1]
-    cells = table.read(text=free if probe is None else [*free, probe]).text
-    has_repeats = probe is None or len(cells[probe].categories) < len(cells[probe])
-    for column in free:
-        count = len(cells[column].categories)
-        if has_repeats and 2 <= count <= 5 and 2 * count <= len(cells[column]):
-            name = table.header[column] or column + 1
-            # The number of a column to ignore is one of the scores' file.
-            otherwise = column_option("ignore", name) if table.header[column] else "remove it"
-            raise InputError(
-                f"{table.name}: column {table.column_name(column)} may say which of its pairs are "
-                f"mated; if so, pass {column_option('mated', name)}, and if all of them are, "
-                f"{otherwise}"
-            )
-    return None

@@ -11,7 +11,6 @@ from biocap_core.app.reading.names import ANY_ROLE_NAME, joined
 from biocap_core.app.reading.tables import delimited
 from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.app.reading.tables.numbers import is_fraction, is_missing, is_number
-from biocap_core.app.reading.tables.table import TextTable
 
 # A spreadsheet's error values start with the same mark.
 _MARKED_LINE = re.compile(rb"^[ \t]*#(?!N/A|[A-Z/0]+[!?]).*", re.MULTILINE)
@@ -74,22 +73,28 @@ def _is_header(line: bytes, body: bytes, names: Collection[str]) -> bool:
     return not is_prose and (known > known_below or width > 12 or (width > 1 and are_ids))
 
 
-def without_repeated_header(table: TextTable, names: Collection[str]) -> tuple[bytes, int]:
-    """The text without the headers that joining files has left among its rows, and their number."""
-    has_names = any(name_key(cell) in names for cell in table.header[:50])
-    heads_numbers = table.width > 1 and any(
-        not is_number(cell) and not is_missing(cell) and table.is_numeric(column)
-        for column, cell in enumerate(table.header[:50])
+def without_repeated_header(
+    data: bytes, line: int, first_rows: list[list[str]], names: Collection[str]
+) -> tuple[bytes, int]:
+    """The text without the headers that joining files has left among its rows, and their number.
+
+    The header is on this ``line``, and starts the ``first_rows``.
+    """
+    header, *below = (row[:50] for row in first_rows[:4])
+    has_names = any(name_key(cell) in names for cell in header)
+    heads_numbers = len(header) > 1 and any(
+        not is_number(cell) and not is_missing(cell) and any(map(is_number, cells))
+        for cell, *cells in zip(header, *below, strict=False)
     )
-    if not (has_names or heads_numbers or not table.header[0]):
-        return table.data, 0
+    if not (has_names or heads_numbers or not header[0]):
+        return data, 0
     start = 0
-    for _ in range(table.header_line - 1):
-        start = table.data.index(b"\n", start) + 1
-    end = table.data.find(b"\n", start)
-    header = table.data[start:end]
-    if end < 0 or table.data.find(header, end) < 0:
-        return table.data, 0
-    again = re.compile(b"^(%s)?%s$" % (codecs.BOM_UTF8, re.escape(header)), re.MULTILINE)
-    rows, count = again.subn(b"", table.data[end:])
-    return table.data[:end] + rows, count
+    for _ in range(line - 1):
+        start = data.index(b"\n", start) + 1
+    end = data.find(b"\n", start)
+    text = data[start:end]
+    if end < 0 or data.find(text, end) < 0:
+        return data, 0
+    again = re.compile(b"^(%s)?%s$" % (codecs.BOM_UTF8, re.escape(text)), re.MULTILINE)
+    rows, count = again.subn(b"", data[end:])
+    return data[:end] + rows, count

@@ -1,14 +1,11 @@
-"""Delimited text: which mark separates its cells, where its header is, and its cells as text."""
+"""Delimited text: which mark separates its cells, and where its header is."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import compress, islice, pairwise, takewhile, zip_longest
-
-import pyarrow as pa
-import pyarrow.csv
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress, islice, pairwise, takewhile
 
 from biocap_core.app.reading.tables.ids import name_key
 
@@ -95,52 +92,3 @@ def header_row(first_rows: list[list[str]], known_names: Collection[str]) -> int
         spanning[:20],
         key=lambda row: sum(name_key(cell) in known_names for cell in first_rows[row][:50]),
     )
-
-
-def parse_columns(
-    data: bytes, separator: str, first_line: int, width: int
-) -> list[pa.ChunkedArray]:
-    """Columns of text from ``first_line`` on. A cell is null where its row ends before it.
-
-    Cells beyond ``width`` are joined into one last column, so one wild row costs no memory.
-    """
-    table = parse_rectangle(data, separator, first_line, {})
-    if table is not None:
-        return table.columns
-    ragged = (
-        cells[:width] + ["".join(cells[width:])] if len(cells) > width else cells
-        for _, cells in rows(data, separator, first_line)
-    )
-    return [pa.chunked_array([column], pa.string()) for column in zip_longest(*ragged)]
-
-
-def parse_rectangle(
-    data: bytes,
-    separator: str,
-    first_line: int,
-    types: Mapping[int, pa.DataType],
-    **conversion: object,
-) -> pa.Table | None:
-    """The rows as Arrow parses them, as text but for ``types``, or None if it cannot.
-
-    Arrow is much the faster, but takes only rows of one length, and no space before a quote.
-    """
-    has_quotes = b'"' in data
-    if has_quotes and any(f'{mark} "'.encode() in data for mark in (separator, "\n")):
-        return None
-    _, first_row = next(rows(data, separator, first_line))
-    text = pa.string()
-    columns = {str(place): types.get(place, text) for place in range(len(first_row))}
-    start = sum(map(len, islice(io.BytesIO(data), first_line - 1)))
-    try:
-        return pyarrow.csv.read_csv(
-            pa.py_buffer(data)[start:],
-            # Arrow pays for each column of each block, so a wide table needs large blocks.
-            pyarrow.csv.ReadOptions(
-                column_names=list(columns), block_size=min(max(2**20, 4000 * len(columns)), 2**28)
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
-            pyarrow.csv.ConvertOptions(column_types=columns, check_utf8=False, **conversion),
-        )
-    except pa.ArrowInvalid:
-        return None

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
@@ -42,13 +43,47 @@ def as_ids(values: object) -> pd.Categorical:
     """Apply `id_text` to a column, once for each distinct value."""
     if isinstance(values, pa.ChunkedArray):
         encoded = values.dictionary_encode().combine_chunks()
-        codes, distinct = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pandas()
+        codes, distinct = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
     else:
         codes, distinct = pd.factorize(pd.Series(values))
-    texts = [id_text(value) for value in distinct.tolist()]
+        distinct = distinct.tolist()
+    texts = [id_text(value) for value in distinct]
     if (codes < 0).any():
         texts.append("")  # A missing cell has the code -1, which takes the last text.
     merged, ids = pd.factorize(np.array(texts, dtype=object))
     return pd.Categorical.from_codes(
         merged.astype(np.int32).take(codes), pd.Index(ids, dtype=object), validate=False
     )
+
+
+def as_texts(values: object) -> np.ndarray:
+    """`as_ids` as an array of ``str``."""
+    return np.asarray(as_ids(values), dtype=object)
+
+
+def stem(name: str) -> str:
+    """An ID without any folders and file extension."""
+    return without_extension(name).rpartition("/")[2]
+
+
+def without_extension(name: str) -> str:
+    """An ID without any file extension, and with ``/`` between its folders."""
+    return re.sub(r"(?<=[^/])\.[^\W\d_]\w{0,4}$", "", name.replace("\\", "/"))
+
+
+def rows_by_id(known: Collection[str], sought: Collection[str]) -> np.ndarray:
+    """The place of each ``sought`` ID among the ``known`` ones, if those are distinct, or −1.
+
+    One file may give an extension or folders that the other lacks, where that mixes up no IDs.
+    """
+    index = pd.Index(known, dtype=object)
+    rows = (
+        index.get_indexer(pd.Index(sought, dtype=object))
+        if index.is_unique
+        else np.full(len(sought), -1)
+    )
+    for spelling in (without_extension, stem) if (rows < 0).any() else ():
+        short, wanted = (pd.Index(map(spelling, ids), dtype=object) for ids in (known, sought))
+        if short.is_unique and wanted.nunique() == len(set(sought)):
+            rows = max(rows, short.get_indexer(wanted), key=lambda rows: np.sum(rows >= 0))
+    return rows

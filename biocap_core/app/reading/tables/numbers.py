@@ -3,8 +3,10 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -30,104 +32,123 @@ def is_number(cell: str) -> bool:
 
 def is_fraction(cell: str) -> bool:
     """Whether a cell is a number that no ID would be."""
-    return is_number(cell) and not cell.isdigit()
+    return not cell.isdigit() and is_number(cell)
 
 
-def is_missing(cell: str, missing: frozenset[str] = MISSING) -> bool:
+def is_missing(cell: str) -> bool:
     """Whether a cell of a column of numbers is empty, or says that it is."""
-    return _tidy(cell) in missing
+    return _tidy(cell) in MISSING
 
 
-def missing_words(extra: Collection[str]) -> frozenset[str]:
-    """`MISSING` and the user's own words, in the form that cells are compared in."""
-    return MISSING.union(map(_tidy, extra))
-
-
-def without_codes(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
-    """The values with NaN for a missing word that is a number: -999 may be written -999.0."""
-    codes = [_value(word, _mark_shown(word) or ".") for word in missing if is_number(word)]
-    return np.where(np.isin(values, np.array(codes)), np.nan, values) if codes else values
-
-
-def as_numbers(
-    cells: pa.ChunkedArray,
-    separator: str,
-    where: Callable[[int], str],
-    missing: frozenset[str],
-    advice: str,
-) -> np.ndarray:
-    """Turn text into float64, with NaN for the words in ``missing``.
-
-    ``where(index)`` names a cell, and ``advice`` ends the message for one that is no number.
+@dataclass(frozen=True)
+class Notation:
+    """How one table writes its numbers.
 
     One decimal mark holds for all cells, and is taken from those that allow only one, such as
     ``0,5`` or ``1,234.5``. If none does, ``1,234`` is refused, except that it is a decimal
     between semicolons, where ``1.234`` is refused.
-    """
-    if _usual_mark(separator) == ".":
-        with suppress(pa.ArrowInvalid):
-            return _parsed(cells)
-    example = _cell_that_shows_the_mark(cells)
-    mark = _mark_shown(example or "") or _usual_mark(separator)
-    other_mark = "." if mark == "," else ","
 
-    def careful_value(cell: str) -> float:
-        if is_missing(cell, missing):
-            return np.nan
-        value = _value(cell, mark)
-        if example is None and other_mark in _tidy(cell) and is_number(cell):
-            why = (
+    Attributes
+    ----------
+    missing
+        The words that stand for a missing number.
+    advice
+        Ends the message for a cell that is not a number, with that cell for ``{cell}``.
+    example
+        A cell that shows the decimal mark, if one has been seen.
+    """
+
+    missing: frozenset[str] = MISSING
+    advice: str = ""
+    usual_mark: str = "."
+    example: str | None = None
+
+    @classmethod
+    def with_words(cls, missing: Collection[str], advice: str) -> Self:
+        """The notation in which the user's own words, in any case, are missing numbers too."""
+        return cls(MISSING.union(map(_tidy, missing)), advice)
+
+    def of_text(self, separator: str, first_cells: Iterable[str]) -> Self:
+        """The notation of delimited text that starts with these cells."""
+        example = next(filter(_mark_shown, first_cells), None)
+        return replace(self, usual_mark="," if separator == ";" else ".", example=example)
+
+    @property
+    def mark(self) -> str:
+        """The decimal mark."""
+        return _mark_shown(self.example or "") or self.usual_mark
+
+    def is_missing(self, cell: str) -> bool:
+        """Whether a cell stands for a missing number."""
+        return _tidy(cell) in self.missing
+
+    def value(self, cell: str) -> float | None:
+        """The number in a cell, NaN for a missing one, or None."""
+        return np.nan if self.is_missing(cell) else _value(cell, self.mark)
+
+    def arrow_options(self) -> dict[str, object]:
+        """Options with which Arrow's CSV reader gives what `numbers` would, or else fails."""
+        words = {word for word in self.missing if not is_number(word)}
+        spellings = {case(word) for word in words for case in (str.lower, str.upper, str.title)}
+        nulls = ["NaN", *filter(self.is_missing, spellings)]
+        return {"decimal_point": self.mark, "null_values": nulls}
+
+    def without_codes(self, values: np.ndarray) -> np.ndarray:
+        """The values with NaN for a missing word that is a number: -999 may be written -999.0."""
+        codes = [_value(word, _mark_shown(word) or ".") for word in self.missing if is_number(word)]
+        return np.where(np.isin(values, np.array(codes)), np.nan, values) if codes else values
+
+    def numbers(self, cells: pa.ChunkedArray, where: Callable[[int], str]) -> np.ndarray:
+        """Turn text into float64, with NaN for a missing word. ``where(index)`` names a cell."""
+        if self.mark == ".":
+            with suppress(pa.ArrowInvalid):
+                return _parsed(cells)
+        notation = replace(self, example=self.example or _cell_that_shows_the_mark(cells))
+        mark = notation.mark
+
+        def checked_value(cell: str) -> float:
+            value, why = notation._value_or_fault(cell)
+            if value is None:
+                place = where(pc.index(cells, cell).as_py())
+                raise InputError(f"{place}: {cell.strip()[:40]!r} {why}")
+            return value
+
+        # Arrow converts the plain cells, and Python each distinct one of the rest.
+        is_plain = pc.match_substring_regex(cells, rf"^ *-?\d+([{mark}]\d+)?([eE][+-]?\d+)? *$")
+        plain = pc.ascii_trim_whitespace(pc.if_else(is_plain, cells, "0"))
+        values = _parsed(pc.replace_substring(plain, ",", ".") if mark == "," else plain)
+        unusual = cells.filter(pc.invert(is_plain)).combine_chunks().dictionary_encode()
+        distinct = np.array([checked_value(cell) for cell in unusual.dictionary.to_pylist()])
+        values[~is_plain.to_numpy()] = distinct[unusual.indices.to_numpy()]
+        return values
+
+    def _value_or_fault(self, cell: str) -> tuple[float | None, str]:
+        other_mark = "." if self.mark == "," else ","
+        if self.example is None and other_mark in _tidy(cell) and is_number(cell):
+            return None, (
                 f"is ambiguous: {other_mark!r} may mark decimals or thousands; "
                 "save the numbers without thousands separators, or with more decimals"
             )
-        elif value is not None:
-            return value
-        elif is_number(cell):
-            why = f"and {example!r} have different decimal marks; use one"
-        else:
-            why = "is not a number; correct it, or empty the cell if it has no value"
-            why += advice.format(cell=shlex.quote(cell.strip()[:40]))
-        raise InputError(f"{where(pc.index(cells, cell).as_py())}: {cell.strip()[:40]!r} {why}")
-
-    # Arrow converts the plain cells, and Python each distinct one of the rest.
-    is_plain = pc.match_substring_regex(cells, rf"^ *-?\d+([{mark}]\d+)?([eE][+-]?\d+)? *$")
-    plain = pc.ascii_trim_whitespace(pc.if_else(is_plain, cells, "0"))
-    values = _parsed(pc.replace_substring(plain, ",", ".") if mark == "," else plain)
-    unusual = cells.filter(pc.invert(is_plain)).combine_chunks().dictionary_encode()
-    distinct_values = np.array([careful_value(cell) for cell in unusual.dictionary.to_pylist()])
-    values[~is_plain.to_numpy()] = distinct_values[unusual.indices.to_numpy()]
-    return values
+        if is_number(cell):
+            return self.value(cell), f"and {self.example!r} have different decimal marks; use one"
+        advice = self.advice.format(cell=shlex.quote(cell.strip()[:40]))
+        why = f"is not a number; correct it, or empty the cell if it has no value{advice}"
+        return self.value(cell), why
 
 
-def arrow_conversion(
-    first_cells: Iterable[str], separator: str, missing: frozenset[str]
-) -> dict[str, object]:
-    """Options with which Arrow's CSV reader gives what `as_numbers` would, or else fails."""
-    words = {word for word in missing if not is_number(word)}
-    spellings = {case(word) for word in words for case in (str.lower, str.upper, str.title)}
-    shown = filter(None, map(_mark_shown, first_cells))
-    return {
-        "decimal_point": next(shown, _usual_mark(separator)),
-        "null_values": ["NaN", *(cell for cell in spellings if is_missing(cell, missing))],
-    }
-
-
-def converted_numbers(table: pa.Table) -> np.ndarray | None:
-    """Columns that Arrow converted as array[row, column]; None if it made any NaN of its own.
-
-    It takes ``nan(1)`` for one, which only `as_numbers` can judge.
-    """
-    values = np.empty(table.shape, order="F")
-    batches = table.to_batches() if table.num_columns else []
+def side_by_side(columns: Sequence[pa.ChunkedArray], height: int) -> np.ndarray:
+    """Columns of numbers as float64[row, column], with NaN for a null."""
+    values = np.empty((height, len(columns)), order="F")
+    floats = [c if c.type == pa.float64() else c.cast(pa.float64(), safe=False) for c in columns]
+    batches = pa.table(floats, [""] * len(floats)).to_batches() if floats else []
     starts = np.cumsum([0, *map(len, batches)])
 
-    def count_nan_while_copying(batch: int) -> int:
-        block = batches[batch].to_tensor(null_to_nan=True, row_major=False).to_numpy()
-        values[starts[batch] : starts[batch + 1]] = block
-        return int(np.count_nonzero(np.isnan(block)))
+    def copy(batch: int) -> None:
+        block = batches[batch].to_tensor(null_to_nan=True, row_major=False)
+        values[starts[batch] : starts[batch + 1]] = block.to_numpy()
 
-    nans = sum(thread_map(count_nan_while_copying, range(len(batches)), "Reading numbers"))
-    return None if nans and nans > sum(column.null_count for column in table.columns) else values
+    thread_map(copy, range(len(batches)), "Reading numbers")
+    return values
 
 
 def _parsed(cells: pa.ChunkedArray) -> np.ndarray:
@@ -153,10 +174,6 @@ def _cell_that_shows_the_mark(cells: pa.ChunkedArray) -> str | None:
 def _mark_shown(cell: str) -> str | None:
     marks = [mark for mark in ".," if _value(cell, mark) is not None]
     return marks[0] if len(marks) == 1 else None
-
-
-def _usual_mark(separator: str) -> str:
-    return "," if separator == ";" else "."
 
 
 def _tidy(cell: str) -> str:

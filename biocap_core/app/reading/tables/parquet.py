@@ -1,14 +1,15 @@
-"""A Parquet file, or a folder of its parts, as a DataFrame that is laid out as its CSV would be."""
+"""A Parquet file, or a folder of its parts, with its columns in the order of its CSV."""
 
 from pathlib import Path
 from urllib.parse import unquote
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from biocap_core.app.options.limits import Limits
-from biocap_core.app.reading.files import folder_parts, open_content, reading
+from biocap_core.app.reading.files import content_suffix, folder_parts, open_content, reading
+from biocap_core.app.reading.tables.ids import id_text
 from biocap_core.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
@@ -24,22 +25,29 @@ def is_parquet_folder(path: Path) -> bool:
         return next(are_parquet, False) and all(are_parquet)
 
 
-def parquet_frame(path: Path, limits: Limits) -> pd.DataFrame:
-    """The file's columns, after any index that pandas stored which is more than a row count."""
-    # The last four are what damage to pandas's own notes in the file raises.
-    damage = (pa.ArrowException, LookupError, TypeError, AttributeError, SyntaxError)
-    with reading(path, *damage):
+def is_parquet(path: Path) -> bool:
+    """Whether it is a Parquet file by its name, or a folder of them."""
+    return is_parquet_folder(path) or content_suffix(path) in PARQUET_SUFFIXES
+
+
+def parquet_columns(path: Path, limits: Limits) -> list[tuple[str, pa.ChunkedArray]]:
+    """The named columns, after any index that pandas stored which is more than a row count."""
+    # The last three are what damage to pandas's own notes in the file raises.
+    with reading(path, pa.ArrowException, LookupError, TypeError, AttributeError):
         table = _joined_parts(path, limits) if path.is_dir() else _within_limits(path, limits)
-        # As floats, which pandas makes of them beside a null, IDs above 2**53 would run together.
-        frame = table.to_pandas(integer_object_nulls=True)
-    if frame.columns.nlevels > 1:
-        raise InputError(f"{path}: has several rows of column names; pivot it with `values=`")
-    index = frame.index
-    if isinstance(index, pd.RangeIndex) and (index.name, index.start, index.step) == (None, 0, 1):
-        return frame
-    names = ["" if name is None else name for name in index.names]
-    leading = index.to_frame(index=False).set_axis(names, axis=1)
-    return pd.concat([leading, frame.reset_index(drop=True)], axis=1)
+        table.validate(full=True)
+        notes = table.schema.pandas_metadata or {}
+        if len(notes.get("column_indexes", ())) > 1:
+            raise InputError(f"{path}: has several rows of column names; pivot it with `values=`")
+        index, leading = notes.get("index_columns", ()), []
+        for level in index:
+            if isinstance(level, str):
+                leading.append(("" if level.startswith("__index_level_") else level, table[level]))
+            elif (level["name"], level["start"], level["step"]) != (None, 0, 1) and path.is_file():
+                numbers = level["start"] + level["step"] * np.arange(len(table))
+                leading.append((level["name"] or "", pa.chunked_array([numbers])))
+        named = zip(table.column_names, table.columns, strict=True)
+        return leading + [(id_text(name), cells) for name, cells in named if name not in index]
 
 
 def _joined_parts(folder: Path, limits: Limits) -> pa.Table:

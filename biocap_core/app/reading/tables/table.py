@@ -1,407 +1,257 @@
-"""A table whose header is known, and whose columns are parsed on request."""
+"""What every source becomes: named fields, which are Arrow columns or NumPy arrays."""
 
 from __future__ import annotations
 
-import csv
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, pairwise
-from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from biocap_core.app.options.limits import Limits
-from biocap_core.app.reading.files import reading
-from biocap_core.app.reading.tables.delimited import parse_columns, parse_rectangle, rows
 from biocap_core.app.reading.tables.ids import as_ids, name_key
-from biocap_core.app.reading.tables.numbers import (
-    MISSING,
-    arrow_conversion,
-    as_numbers,
-    converted_numbers,
-    is_missing,
-    is_number,
-    without_codes,
-)
+from biocap_core.app.reading.tables.numbers import Notation, is_number, side_by_side
 from biocap_core.errors import InputError
-from biocap_core.parallel import thread_map
 
-_REPEATED_TEXT = pa.dictionary(pa.int32(), pa.string())
+#: A column with more distinct values than this holds IDs or scores, and no labels.
+MOST_WORDS = 40
+_CELLS_EXAMINED = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """The rows below the header, without blank ones.
+class Field:
+    """A column of a table, or an array of an archive.
 
     Attributes
     ----------
-    text
-        By column, the cells as stripped text, with ``""`` for an empty one. ``np.asarray`` of a
-        column gives its strings.
-    numbers : ndarray of float64, shape (rows, columns asked for)
-        NaN for an empty cell, NA or NaN.
-    row_lengths : ndarray of int, or None
-        If any row ends early, the number of cells in each. A separator that ends every row
-        adds none.
+    place
+        Its position, from 0.
+    cells
+        Numbers or text. In text, a null is a cell that its row lacks. A matrix has none.
+    array
+        In an archive, the array itself.
+    as_written
+        For numbers that were parsed from text, gives that text: the IDs 1.1 and 1.10 differ.
     """
 
-    text: dict[int, pd.Categorical]
-    numbers: np.ndarray
-    row_lengths: np.ndarray | None = None
+    name: str
+    place: int
+    cells: pa.ChunkedArray
+    notation: Notation = Notation()
+    array: np.ndarray | None = None
+    as_written: Callable[[], pa.ChunkedArray] | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """The name as `name_key` spells it, without that of any struct around an array."""
+        return name_key(self.name if self.array is None else self.name.rpartition(".")[2])
+
+    @property
+    def title(self) -> str:
+        """What a message calls it: its quoted name or, without one, its number."""
+        return repr(self.name) if self.name else str(self.place + 1)
+
+    @property
+    def option_name(self) -> str:
+        """What --column calls it. There, a number is always a position."""
+        return self.name if self.name and not self.name.isdecimal() else str(self.place + 1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the array, or (rows,)."""
+        return (len(self.cells),) if self.array is None else self.array.shape
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the cells are numbers or booleans already."""
+        return not (pa.types.is_string(self.cells.type) or pa.types.is_dictionary(self.cells.type))
+
+    @cached_property
+    def labels(self) -> pd.Categorical:
+        """The cells as text, with ``""`` for an empty one, and 1 for a parsed 1.0."""
+        return as_ids(self.cells)
+
+    @cached_property
+    def ids(self) -> pd.Categorical:
+        """The cells as text, just as the file has them."""
+        return self.labels if self.as_written is None else as_ids(self.as_written())
+
+    @property
+    def texts(self) -> np.ndarray:
+        """`ids` as an array of ``str``."""
+        return np.asarray(self.ids, dtype=object)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The distinct values that are not missing, if they are few; else none."""
+        if len(set(self.cells[: 2 * MOST_WORDS].to_pylist())) > MOST_WORDS:
+            return frozenset()
+        distinct = self.labels.categories
+        if len(distinct) > MOST_WORDS:
+            return frozenset()
+        return frozenset(word for word in distinct if not self.notation.is_missing(word))
+
+    @cached_property
+    def examples(self) -> list[str]:
+        """Some filled cells, from all over the column."""
+        rows = np.unique(np.linspace(0, len(self.cells), _CELLS_EXAMINED, False, dtype=int))
+        cells = (self.cells[row].as_py() for row in rows[: len(self.cells)].tolist())
+        texts = (str(cell).strip() for cell in cells)
+        return [text for text in texts if not self.notation.is_missing(text)]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most cells are numbers, so that a stray word among them is an error."""
+        if self.is_typed:
+            return not pa.types.is_boolean(self.cells.type)
+        return 2 * sum(map(is_number, self.examples)) >= len(self.examples)
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        """Whether it holds numbers that no ID or label would be."""
+        if not self.is_numeric:
+            return False
+        if self.is_typed:
+            parts = (part.to_numpy() for part in (self.cells[:_CELLS_EXAMINED], self.cells))
+            return any((np.modf(part.astype(float))[0] ** 2 > 0).any() for part in parts)
+        has_decimals = r"\d[.,]\d*[1-9]\d*(\s*$|[eE]-)|^\s*-?[.,]\d|\d[eE]-0*[1-9]"
+        distinct = (getattr(chunk, "dictionary", chunk) for chunk in self.cells.chunks)
+        return any(
+            pc.any(pc.match_substring_regex(text, has_decimals)).as_py() for text in distinct
+        )
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether every row has a value of its own."""
+        return len(self.ids.categories) == len(self.cells)
+
+    def changed(self, change: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> Field:
+        """The field with ``change`` made to its cells, however they are kept."""
+        as_written = self.as_written
+        return replace(
+            self,
+            cells=change(self.cells if self.is_typed else self.cells.cast(pa.string())),
+            as_written=as_written and (lambda: change(as_written())),
+        )
+
+    def starting_with(self, cell: str) -> Field:
+        """The column without a name, and with this cell above the others."""
+
+        def as_written() -> pa.ChunkedArray:
+            below = self.as_written() if self.as_written else self.cells
+            return pa.chunked_array([pa.array([cell]).cast(below.type), *below.chunks])
+
+        value = self.notation.value(cell) if self.is_typed else None
+        if value is None:
+            return replace(self, name="", cells=as_written(), as_written=None)
+        cells = pa.chunked_array([pa.array([value]), *self.cells.chunks])
+        return replace(self, name="", cells=cells, as_written=as_written)
 
 
 @dataclass(frozen=True, eq=False)
-class Table(ABC):
-    """A table whose first rows are known.
+class Table:
+    """The fields of one source.
 
     Attributes
     ----------
     name
         What messages call it.
-    header
-        The first row below any title, which may turn out to be data: see `headerless`.
-    sample
-        Some rows below the header, as text, padded to `width`.
-    notes
-        Sentences for the report: the encoding, a skipped title, the sheet read.
-    missing
-        The words that stand for a missing number, as `missing_words` gives them.
-    number_advice
-        Ends the message for a cell that is not a number, with that cell for ``{cell}``.
+    place
+        Gives ``line 7`` for a row, and for −1 the place of the header. It may be slow.
+    first_row
+        In text, the row that was taken for the header, which may turn out to be data.
+    fault
+        Why its rows do not fit that header, if they do not. Only the resolver of roles minds.
     sheet
         Its title, in a workbook that has several sheets of data.
+    notes
+        Sentences for the report: the encoding, a skipped title, the sheets not read.
     """
 
     name: str
-    header: tuple[str, ...]
-    sample: tuple[tuple[str, ...], ...]
-    notes: tuple[str, ...]
-    _: KW_ONLY
-    missing: frozenset[str] = MISSING
-    number_advice: str = ""
+    fields: tuple[Field, ...]
+    place: Callable[[int], str] = field(default=lambda row: f"row {row + 1}")
+    first_row: tuple[str, ...] | None = None
+    fault: str | None = None
     sheet: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def header(self) -> tuple[str, ...]:
+        """The names of the fields."""
+        return tuple(column.name for column in self.fields)
 
     @property
     def width(self) -> int:
-        """The number of columns. Columns that are empty throughout do not count."""
-        return len(self.header)
+        """The number of fields."""
+        return len(self.fields)
 
-    @cached_property
-    def _keys(self) -> list[str]:
-        return list(map(name_key, self.header))
+    @property
+    def height(self) -> int:
+        """The number of rows."""
+        return len(self.fields[0].cells)
 
-    def find(self, names: Collection[str]) -> int | None:
-        """The column whose `name_key` is among ``names``, or None. Two are an error."""
-        named = [column for column, key in enumerate(self._keys) if key in names]
-        if len(named) > 1:
-            first, second = (self.header[column] for column in named[:2])
-            raise InputError(
-                f"{self.name}: columns {first!r} and {second!r} mean the same; keep one"
-            )
-        return named[0] if named else None
+    @property
+    def is_archive(self) -> bool:
+        """Whether the fields are arrays, which need not be of one length."""
+        return any(column.array is not None for column in self.fields[:1])
 
-    def is_numeric(self, column: int) -> bool:
-        """Whether the column starts mostly with numbers, so that a stray word in it is an error."""
-        cells = [
-            row[column] for row in self.sample[:20] if not is_missing(row[column], self.missing)
-        ]
-        return 2 * sum(map(is_number, cells)) >= len(cells)
+    def headerless(self) -> Table:
+        """This table with its first row as data, and no names."""
+        if self.first_row is None:
+            return self
+        fields = tuple(map(Field.starting_with, self.fields, self.first_row))
+        return replace(self, fields=fields, place=lambda row: self.place(row - 1), first_row=None)
 
-    def headerless(self) -> Self:
-        """This table with its first row as data, and blank column names."""
-        return self
+    def take(self, is_kept: np.ndarray) -> Table:
+        """The rows in a mask alone. Messages still give their lines in the file."""
+        rows = np.flatnonzero(is_kept)
+        fields = tuple(column.changed(lambda cells: cells.take(rows)) for column in self.fields)
+        return replace(self, fields=fields, place=lambda row: self.place(int(rows[row])))
 
-    def with_corner(self) -> Self:
-        """This table with a blank name in front, if the header is one cell short, as in R."""
-        return self
-
-    @abstractmethod
-    def read(
-        self, text: Sequence[int] = (), numbers: Sequence[int] = (), short_rows: bool = False
-    ) -> Cells:
-        """Parse these columns. A bad or ambiguous number is an error that names its line.
-
-        So is a row that ends before its numbers do, unless ``short_rows`` makes them NaN.
-        """
-
-    @abstractmethod
-    def without_rows(self, is_left_out: np.ndarray) -> Self:
-        """This table without the rows of `Cells` in a mask. Some row must remain."""
-
-    @abstractmethod
-    def place(self, row: int) -> str:
-        """``line 7`` for a row of `Cells`."""
-
-    def where(self, row: int, column: int | None = None) -> str:
-        """``file, line 7`` for a row of `Cells`, and its column if given. Slow: for errors."""
+    def where(self, row: int, column: Field | None = None) -> str:
+        """``file, line 7`` for a row, and its column if given."""
         place = f"{self.name}, {self.place(row)}"
-        return place if column is None else f"{place}, column {self.column_name(column)}"
+        return place if column is None else f"{place}, column {column.title}"
 
-    def column_name(self, column: int) -> str:
-        """What a message calls a column: its quoted name or, without one, its number."""
-        return repr(self.header[column]) if self.header[column] else str(column + 1)
+    def refuse_rows(self, is_faulty: np.ndarray, why: str) -> None:
+        """Raise an `InputError` for the first row in the mask, if there is one."""
+        if is_faulty.any():
+            raise InputError(f"{self.where(int(np.argmax(is_faulty)))}: {why}")
 
-    def _numbers(
-        self, columns: dict[int, pa.ChunkedArray], height: int, separator: str
-    ) -> np.ndarray:
-        """Columns of text as one array[row, column]."""
-        if not columns:
-            return np.empty((height, 0))
-        cells = pa.chunked_array([chunk for column in columns.values() for chunk in column.chunks])
+    def row_lengths(self) -> np.ndarray:
+        """The number of cells in each row."""
+        texts = [column.cells for column in self.fields if not column.is_typed]
+        absent = (cells.is_null().to_numpy() for cells in texts if cells.null_count)
+        return self.width - sum(absent, np.zeros(self.height, int))
 
-        def where(index: int) -> str:
-            return self.where(index % height, list(columns)[index // height])
+    def numbers(self, columns: Sequence[Field], short_rows: bool = False) -> np.ndarray:
+        """These columns as float64[row, column], with NaN for a missing value.
 
-        values = as_numbers(
-            cells.fill_null("") if cells.null_count else cells,
-            separator,
-            where,
-            self.missing,
-            self.number_advice,
-        )
-        return values.reshape(-1, height).T
-
-
-@dataclass(frozen=True, eq=False)
-class FrameTable(Table):
-    """A DataFrame, without its index."""
-
-    frame: pd.DataFrame
-
-    def read(
-        self, text: Sequence[int] = (), numbers: Sequence[int] = (), short_rows: bool = False
-    ) -> Cells:
-        values = self.frame.iloc[:, list(numbers)]
-        if all(dtype.kind in "biuf" for dtype in values.dtypes):
-            parsed = values.to_numpy(float, na_value=np.nan)
-        else:
-            as_text = {
-                c: pa.chunked_array([list(map(_number_text, self.frame.iloc[:, c]))])
-                for c in numbers
-            }
-            parsed = self._numbers(as_text, len(values), ",")
-        return Cells({c: self._ids(c) for c in text}, without_codes(parsed, self.missing))
-
-    def _ids(self, column: int) -> pd.Categorical:
-        try:
-            return as_ids(self.frame.iloc[:, column])
-        except (TypeError, pa.ArrowNotImplementedError):
-            raise InputError(
-                f"{self.name}: column {self.column_name(column)} holds lists or records, not IDs"
-            ) from None
-
-    def without_rows(self, is_left_out: np.ndarray) -> Self:
-        frame = self.frame[~is_left_out]
-        return replace(self, frame=frame, sample=first_rows_as_text(frame))
-
-    def place(self, row: int) -> str:
-        return f"row {row + 1}"
-
-
-@dataclass(frozen=True, eq=False)
-class TextTable(Table):
-    """Delimited text.
-
-    Attributes
-    ----------
-    positions
-        The position of each column among a row's cells, some of which are always empty.
-    header_line, first_line
-        The line numbers, from 1, of the header and of the first row of data.
-    header_cells
-        How many cells the header has, or None if it does not name the columns.
-    """
-
-    data: bytes
-    separator: str
-    positions: tuple[int, ...]
-    header_line: int
-    first_line: int
-    header_cells: int | None
-    limits: Limits
-
-    def headerless(self) -> Self:
-        if not any(self.header):
-            return self
-        blank, sample = ("",) * self.width, (self.header, *self.sample)
-        return replace(
-            self, header=blank, sample=sample, first_line=self.header_line, header_cells=None
-        )
-
-    def with_corner(self) -> Self:
-        if self.header_cells == self.positions[-1]:
-            return replace(self, header=("", *self.header[:-1]), header_cells=None)
-        if not self._is_triangle_without_corner():
-            return self
-        return replace(
-            self,
-            header=("", *self.header),
-            sample=tuple((*row, "") for row in self.sample),
-            positions=(*self.positions, self.positions[-1] + 1),
-            header_cells=None,
-        )
-
-    def _is_triangle_without_corner(self) -> bool:
-        """No row of a triangle need be longer than its header, but both start with the same ID."""
-        if not self.sample or not self.header[0] or self.header[0] != self.sample[0][0]:
-            return False
-        first_rows = islice(rows(self.data, self.separator, self.first_line), len(self.sample))
-        lengths = [len(cells) for _, cells in first_rows]
-        return {later - earlier for earlier, later in pairwise(lengths)} in ({1}, {-1})
-
-    def read(
-        self, text: Sequence[int] = (), numbers: Sequence[int] = (), short_rows: bool = False
-    ) -> Cells:
-        if not self.sample:
-            raise InputError(f"{self.name}: has no rows below its header")
-        width = len(numbers) or len(text)
-        if len(self.data) * width > self.limits.max_cells:  # Else no need to count lines.
-            lines = self.data.count(b"\n") - self.first_line + 1
-            self.limits.check_cells(lines * width, self.name)
-        return self._read_clean(text, numbers) or self._read_as_text(text, numbers, short_rows)
-
-    def without_rows(self, is_left_out: np.ndarray) -> Self:
-        # Their lines are emptied, so that messages still give the file's line numbers.
-        lines = self.data.split(b"\n")
-        starts = [line for line, _ in rows(self.data, self.separator, self.first_line)]
-        starts.append(len(lines) + 1)
-        for row in np.flatnonzero(is_left_out):
-            lines[starts[row] - 1 : starts[row + 1] - 1] = [b""] * (starts[row + 1] - starts[row])
-        data, first_line = b"\n".join(lines), starts[int(np.argmin(is_left_out))]
-        sample = tuple(
-            tuple(cells[place] if place < len(cells) else "" for place in self.positions)
-            for _, cells in islice(rows(data, self.separator, first_line), len(self.sample))
-        )
-        return replace(self, data=data, first_line=first_line, sample=sample)
-
-    def place(self, row: int) -> str:
-        return f"line {self._row(row)[0]}"
-
-    def _read_clean(self, text: Sequence[int], numbers: Sequence[int]) -> Cells | None:
-        """What `_read_as_text` gives, sooner; or None if any row or number is out of the ordinary.
-
-        Arrow converts the cells as it parses them, but cannot say which of them is wrong.
+        A bad or ambiguous number is an error that names its line. So is a row that ends before its
+        numbers do, unless ``short_rows`` makes them NaN.
         """
-        number_places = [self.positions[column] for column in numbers]
-        types = dict.fromkeys(number_places, pa.float64())
-        types |= {self.positions[column]: _REPEATED_TEXT for column in text}
-        if len(types) < len(text) + len(numbers) or not types.keys() <= self._expected_positions():
-            return None
-        first_cells = (row[column] for row in self.sample[:20] for column in numbers[:20])
-        conversion = arrow_conversion(first_cells, self.separator, self.missing)
-        with reading(self.name, csv.Error):
-            table = parse_rectangle(self.data, self.separator, self.first_line, types, **conversion)
-        if table is None or table.num_columns <= self.positions[-1]:
-            return None
-        values = converted_numbers(table.select(number_places))
-        if values is None:
-            return None
-        ids = _parsed_ids({column: table.column(self.positions[column]) for column in text})
-        if _may_have_blank_rows(ids.values(), values):
-            return None
-        self._refuse_stray_text(table.columns)
-        self._refuse_broken_ids(ids)
-        return Cells(ids, without_codes(values, self.missing))
+        parsed = [column.cells for column in columns]
+        texts = {at: column for at, column in enumerate(columns) if not column.is_typed}
+        for column in () if short_rows else texts.values():
+            if column.cells.null_count:
+                row = pc.index(column.cells.is_null(), True).as_py()
+                raise InputError(
+                    f"{self.where(row)}: has {self.row_lengths()[row]} cells where the table has "
+                    f"{self.width} columns"
+                )
+        notation = self.fields[0].notation
+        if texts:
+            chunks = [c.cast(pa.string()) for column in texts.values() for c in column.cells.chunks]
 
-    def _read_as_text(self, text: Sequence[int], numbers: Sequence[int], short_rows: bool) -> Cells:
-        columns, row_lengths = self._columns()
-        for column in numbers:
-            # A row that is cut short must not pass for one with missing values.
-            if columns[column].null_count and not short_rows:
-                raise self._misfit(pc.is_null(columns[column]))
-        ids = _parsed_ids({column: columns[column] for column in text})
-        self._refuse_broken_ids(ids)
-        texts = {column: columns[column] for column in numbers}
-        values = self._numbers(texts, len(columns[0]), self.separator)
-        return Cells(ids, without_codes(values, self.missing), row_lengths)
+            def where(index: int) -> str:
+                return self.where(index % self.height, list(texts.values())[index // self.height])
 
-    def _refuse_broken_ids(self, ids: dict[int, pd.Categorical]) -> None:
-        for column, cells in ids.items():
-            # NumPy wraps the lines of a vector that it prints.
-            broken = [
-                cell for cell in cells.categories if "\n" in cell and cell[0] + cell[-1] != "[]"
-            ]
-            if broken:
-                place = self.where(int(np.argmax(cells == broken[0])), column)
-                raise InputError(f'{place}: the cell runs over lines; is a " left open?')
-
-    def _refuse_stray_text(self, parsed: list[pa.ChunkedArray]) -> None:
-        """Refuse a last cell that swallowed the rest of the file, and text outside the columns."""
-        # In text a null is a cell that the row lacks, and in numbers one that is missing.
-        last_cell = next(c[-1] for c in parsed[::-1] if c[-1].is_valid or c.type != pa.string())
-        if "\n" in str(last_cell.as_py()) and not self.data.rstrip().endswith(b'"'):
-            place = self.where(len(parsed[0]) - 1)
-            raise InputError(f'{place}: the row never ends; is a " left open?')
-        expected = self._expected_positions()
-        for position, column in enumerate(parsed):
-            if position not in expected and pc.any(_has_text(column)).as_py():
-                raise self._misfit(_has_text(column))
-
-    def _columns(self) -> tuple[list[pa.ChunkedArray], np.ndarray | None]:
-        """The text of each column, and `Cells.row_lengths`."""
-        with reading(self.name, csv.Error):
-            parsed = parse_columns(
-                self.data, self.separator, self.first_line, self.positions[-1] + 1
-            )
-        parsed = _without_blank_rows(parsed)
-        self._refuse_stray_text(parsed)
-        absent = pa.chunked_array([pa.nulls(len(parsed[0]), pa.string())])
-        columns = [parsed[p] if p < len(parsed) else absent for p in self.positions]
-        if not columns[-1].null_count:
-            return columns, None
-        lengths = np.sum([pc.is_valid(column).to_numpy() for column in parsed], axis=0)
-        first_rows = rows(self.data, self.separator, self.first_line)
-        lengths -= not any(cells[-1] for _, cells in first_rows)
-        return columns, np.searchsorted(self.positions, lengths)
-
-    def _expected_positions(self) -> set[int]:
-        return {p for p in self.positions if self.header_cells is None or p < self.header_cells}
-
-    def _row(self, row: int) -> tuple[int, list[str]]:
-        with reading(self.name, csv.Error):
-            return next(islice(rows(self.data, self.separator, self.first_line), row, None))
-
-    def _misfit(self, is_misfit: pa.ChunkedArray) -> InputError:
-        line, cells = self._row(pc.index(is_misfit, True).as_py())
-        return InputError(
-            f"{self.name}, line {line}: has {len(cells)} cells where the table has "
-            f"{len(self._expected_positions())} columns: {self.separator.join(cells)[:60]!r}"
-        )
-
-
-def first_rows_as_text(frame: pd.DataFrame) -> tuple[tuple[str, ...], ...]:
-    """`Table.sample` for a DataFrame."""
-    return tuple(tuple(map(str, row)) for row in frame.head(20).to_numpy(object))
-
-
-def _parsed_ids(columns: dict[int, pa.ChunkedArray]) -> dict[int, pd.Categorical]:
-    parsed = thread_map(as_ids, list(columns.values()), "Reading IDs")
-    return dict(zip(columns, parsed, strict=True))
-
-
-def _may_have_blank_rows(ids: Collection[pd.Categorical], values: np.ndarray) -> bool:
-    if any("" not in column.categories for column in ids):
-        return False
-    return bool(np.all([np.isnan(values).all(axis=1), *(c == "" for c in ids)], axis=0).any())
-
-
-def _number_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, bool | np.bool_) else cell)
-
-
-def _has_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column)).fill_null(False)
-
-
-def _without_blank_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    filled = _has_text(columns[0])
-    for column in columns[1:]:
-        if pc.all(filled).as_py():
-            return columns
-        filled = pc.or_(filled, _has_text(column))
-    return [column.filter(filled) for column in columns]
+            values = notation.numbers(pa.chunked_array(chunks).fill_null(""), where)
+            if len(texts) == len(columns):
+                return notation.without_codes(values.reshape(-1, self.height).T)
+            for at, column_values in zip(texts, values.reshape(-1, self.height), strict=True):
+                parsed[at] = pa.chunked_array([column_values])
+        return notation.without_codes(side_by_side(parsed, self.height))

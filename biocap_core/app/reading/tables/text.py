@@ -1,7 +1,6 @@
 """A table's file as UTF-8 text with ``\\n`` line ends."""
 
 import codecs
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,11 +9,6 @@ import chardet
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.reading.files import read_bytes
 from biocap_core.errors import InputError
-
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-# What spreadsheets write in the West, Russia, Japan, China and Korea. With cp1250 and Big5 on offer
-# too, a few Western names would often be taken for those.
-_CODE_PAGES = ("cp1252", "cp1251", "cp932", "gb18030", "cp949")
 
 
 @dataclass
@@ -47,46 +41,26 @@ def not_text(path: Path) -> InputError:
 def file_text(path: Path, code_page: CodePage, limits: Limits) -> tuple[bytes, list[str]]:
     """A text file's contents, and any note on how they were decoded."""
     data, notes = read_bytes(path, limits), []
-    worth_examining = 4096 if data.isascii() else len(data)
-    detected = chardet.detect(
-        data,
-        include_encodings=_UNICODE + _CODE_PAGES,
-        max_bytes=worth_examining,
-        compat_names=False,
-    )["encoding"]
-    # Binary files are rich in zero bytes, as UTF-16 is. chardet takes some for it, and UTF-32 for
-    # one of them.
-    may_be_binary = detected is None or b"\0" in data
-    if may_be_binary and not (_is_text(data, detected) or _is_text(data, code_page.given)):
+    examined = 4096 if data.isascii() else len(data)
+    name = chardet.detect(data, max_bytes=examined, compat_names=False)["encoding"]
+    if name is None:
         raise not_text(path)
-    name = detected or ""
-    if code_page.given and name not in ("utf-8", "utf-8-sig", "utf-16"):
+    if code_page.given and not name.startswith("utf"):
         name = code_page.given
-    elif name not in _UNICODE:
+    elif not name.startswith(("utf", "ascii")):
         name = code_page.detected = code_page.detected or name
         code_page.guessed_for.add(str(path))
         notes.append(f"{path} was read as {name}. If its names look wrong, pass its --encoding.")
-    if code_page.given or name not in ("ascii", "utf-8"):
+    if name != "ascii":
         try:
             # Escaping the bytes that a wrong guess lacks keeps different IDs different.
             data = data.decode(name, "backslashreplace" if notes else "strict").encode()
         except (LookupError, UnicodeError) as error:
-            raise InputError(f"{path}: cannot be read by --encoding {name}: {error}") from None
-    if may_be_binary and b"\0" in data:
-        if detected in ("utf-16-le", "utf-16-be") and name != detected:
-            raise InputError(f"{path}: holds NUL characters; if it is text, pass its --encoding")
+            raise InputError(
+                f"{path}: cannot be read as {name}; pass its --encoding ({error})"
+            ) from None
+    if b"\0" in data:
         raise not_text(path)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removeprefix(codecs.BOM_UTF8), notes
-
-
-def _is_text(data: bytes, encoding: str | None) -> bool:
-    """Whether the file starts as a table would: some ASCII, and no control characters."""
-    if encoding is None:
-        return False
-    try:
-        start = data[: 2**16].decode(encoding, "replace")[:-1]  # The cut may split a character.
-    except (LookupError, UnicodeError):
-        return False
-    return bool(re.search("[\n -~]", start)) and not re.search("[\0-\x08\x0e-\x19\ufffd]", start)

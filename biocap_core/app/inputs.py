@@ -217,7 +217,9 @@ def _settled(files: ScoreFiles) -> tuple[ScoreSet | TrialSet, Protocol]:
     try:
         scores, protocol = settle(files)
     except InputError as error:
-        raise InputError(f"{error}. {advice}") if detected else error from None
+        if not detected or "--encoding" in str(error):
+            raise
+        raise InputError(f"{error}. {advice}") from None
     if detected and request.labelled and isinstance(scores, ScoreSet):
         unmated = {name for name in scores.probe_subjects[scores.mates < 0] if not name.isascii()}
         if unmated:

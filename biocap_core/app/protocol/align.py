@@ -150,10 +150,17 @@ def _why_no_mates(sought: np.ndarray, gallery: pd.Index, in_truth: np.ndarray) -
     seen = f"the probes ask for {examples(sought)}, and the gallery holds {examples(gallery)}"
     if len(in_truth) and gallery.isin(in_truth).any():
         return f"{seen}, which are the truth's probes; pass --transpose"
-    ids = [*map(str, sought[:2000]), *gallery[:2000]]
-    for pattern in likely_patterns(ids):
-        people = people_by_pattern(ids, pattern, "")
-        if set(people[: len(sought[:2000])]) & set(people[len(sought[:2000]) :]):
+    sides = [sorted(set(map(str, side)))[:2000] for side in (sought, gallery)]
+    for pattern in [
+        *likely_patterns(sides[0] + sides[1]),
+        *likely_patterns(sides[0]),
+        *likely_patterns(sides[1]),
+    ]:
+        # A side that no pattern fits, such as a gallery of names, stays as it is.
+        first, second = (
+            set(people_by_pattern(ids, pattern, "")) - {""} or set(ids) for ids in sides
+        )
+        if first & second:
             option = option_text("pattern", pattern)
             return f"{seen}; if the person is a part of each ID, pass {option}"
     return (

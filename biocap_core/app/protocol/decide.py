@@ -159,8 +159,10 @@ def possible_selves(decided: Decided) -> dict[str, Comparisons]:
     return {
         name: matcher
         for name, matcher in decided.inputs.items()
-        # Where the gallery is named by person, an equal ID is no sample at all.
-        if not np.array_equal(matcher.entries.ids, decided.names[name][1])
+        # Where the gallery is named by person, an equal ID is no sample at all. A truth that is not
+        # of one set has already said that the two sides are different samples.
+        if (decided.truth is None or matcher.entries.people is not None)
+        and not np.array_equal(matcher.entries.ids, decided.names[name][1])
         and could_be_one_sample(matcher, decided.persons[name])
     }
 

@@ -88,7 +88,9 @@ def is_of_one_set(inputs: dict[str, Comparisons], truth: Truth, request: Request
     if request.apart_by_id or any(matcher.is_symmetric for matcher in inputs.values()):
         return True
     mated = truth.mates_alone()
-    pairs = {pair for pair in zip(mated.probes, mated.mates, strict=True) if pair[1]}
+    pairs = {
+        pair for pair in zip(mated.probes, mated.mates, strict=True) if pair[1] not in ("", pair[0])
+    }
     is_mutual = 2 * sum(pair[::-1] in pairs for pair in pairs) > len(pairs)
     are_shared = all(matcher.ids_are_shared for matcher in inputs.values())
     return is_mutual and are_shared and SAME_SAMPLE not in request.accepted

@@ -65,7 +65,7 @@ def _scored(scores: ScoreSet, decided: Decided, matcher: Matcher) -> Scored:
         return not request.apart and perfect_matches(name, given, decided.persons[name]) is not None
 
     scored = Scored.of_search(matcher, scores, given.source, request, is_settled=False)
-    return replace(scored, finds_itself=finds_itself)
+    return replace(scored, finds_itself=finds_itself, heading=given.heading)
 
 
 def _left_out(role: str, before: dict[str, Comparisons], after: dict[str, Comparisons]) -> set[str]:

@@ -11,7 +11,7 @@ from biocap_core.app.protocol.sentence import left_out_clause, trials_sentence
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
-from biocap_core.app.reading.patterns import PERSON
+from biocap_core.app.reading.patterns import pattern_option
 from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.tables.ids import as_ids
 from biocap_core.data import Provenance
@@ -128,8 +128,7 @@ def _check_both_kinds(comparisons: Comparisons, mated: np.ndarray) -> None:
         raise InputError(
             f"{comparisons.source}: {'every one' if mated.any() else 'none'} of its trials is "
             f"mated, and error rates need both kinds; pass {column_option('mated', 'NAME')} for a "
-            "column of "
-            f'labels, --truth FILE for a key, or an option such as --pattern "{PERSON}/*"'
+            f"column of labels, --truth FILE for a key, or {pattern_option(comparisons.probes.ids)}"
         )
 
 

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from biocap_core.app.messages import option_text
 from biocap_core.app.protocol.all_pairs import mirroring
 from biocap_core.app.protocol.keys import by_key
 from biocap_core.app.protocol.people import People
 from biocap_core.app.protocol.trial_set import person_numbers
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons, Truth
-from biocap_core.app.reading.patterns import PERSON, likely_patterns
+from biocap_core.app.reading.patterns import pattern_option
 from biocap_core.app.reading.request import Request
 from biocap_core.errors import InputError
 
@@ -112,11 +111,10 @@ def _mates_suggest_trials(
     is_by_equal_ids = truth is None and comparisons.probes.people is None
     has_few_mates = np.mean(mates > 0) < 0.25 if is_by_equal_ids else not mated.any()
     if has_few_mates and truth is None and lengths.min() < lengths.max():
-        pattern = [*likely_patterns(sorted(comparisons.probes.ids)[:2000]), f"{PERSON}/*"][0]
         raise InputError(
             f"{comparisons.source}: looks like 1:1 trials, but does not say which are mated; pass "
             f"--truth FILE for their key, {column_option('mated', 'NAME')} for a column of labels, "
-            f"or an option such as {option_text('pattern', pattern)}"
+            f"or {pattern_option(comparisons.probes.ids)}"
         )
     if mated.all() or not mated.any():
         return False

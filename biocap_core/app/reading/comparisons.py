@@ -29,8 +29,8 @@ class Comparisons:
     values : ndarray, shape (P, G), or (rows,) for a long table
     cells
         For a long table, the position in ``probes`` and in ``entries`` of each value.
-    column
-        The name of the column or array, where one input holds several matchers.
+    column, heading
+        The matcher's name, where one input holds several; and what --column calls its column.
     mated : ndarray like ``values``, or None
         What the input's own label says of each comparison: 1, 0, or NaN for nothing.
     label_name, label_is_stated
@@ -64,6 +64,7 @@ class Comparisons:
     kind: Kind = "scores"
     cells: tuple[np.ndarray, np.ndarray] | None = None
     column: str | None = None
+    heading: str = "NAME"
     mated: np.ndarray | None = None
     label_name: str = ""
     label_is_stated: bool = False

@@ -1,7 +1,7 @@
 """The option --pattern: where the person is in a file's name, or in a sample's ID."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from biocap_core.app.messages import option_text
 from biocap_core.errors import InputError
@@ -54,6 +54,12 @@ def likely_patterns(names: Sequence[str]) -> list[str]:
             if all(people) and 1 < len(set(people)) <= 0.75 * len(names):
                 likely.append(pattern)
     return likely
+
+
+def pattern_option(names: Iterable[str]) -> str:
+    """--pattern with the likeliest value for these names; or bare, if none suits them."""
+    likely = likely_patterns(sorted(names)[:2000])
+    return option_text("pattern", likely[0]) if likely else "--pattern"
 
 
 def _person(match: re.Match[str] | None) -> str:

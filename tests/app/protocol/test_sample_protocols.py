@@ -1,7 +1,5 @@
 """Stated protocols for samples, against a search that is written out in NumPy."""
 
-import re
-import shlex
 import struct
 
 import numpy as np
@@ -15,7 +13,6 @@ from sklearn.metrics import roc_curve
 
 from biocap_core import InputError, SampleSet, capacity_report, fusion_report, load_model
 from biocap_core import read_samples as read
-from biocap_core.app.cli import cli
 from biocap_core.matching import gallery
 from biocap_core.matching.searches import score_samples, search_accuracy
 
@@ -226,39 +223,21 @@ def test_other_ways_to_keep_the_same_samples():
         assert samples.features == pytest.approx(FEATURES)
 
 
-SQUARE = RNG.normal(size=(24, 120))[PERSON] + RNG.normal(size=(120, 120))
-BOXES = dict(zip(("box_0", "box_1", "box_2", "box_3"), 90 * RNG.random((4, 120)), strict=True))
-DOUBTFUL = {
-    "a split for training": TABLE.assign(split=np.where(TURN < 3, "train", "test")),
-    "a box": TABLE.assign(**BOXES),
-    "a stray column": TABLE.assign(confidence=RNG.random(120)),
-    "copies": pd.concat([TABLE, TABLE[:30]]),
-    "samples in columns": {"X": SQUARE.T, "y": PERSON},
-    "two groupings": {"X": FEATURES, "labels": TURN, "subject": PERSON},
-    "a label": {"X": np.column_stack([FEATURES, PERSON]), "y": PERSON},
-    "packed bits": {"X": np.packbits(BITS, axis=1), "y": PERSON},
-    "masks of noise": {"X": BITS, "mask": ~VALID, "y": PERSON},
-}
+def test_each_sheet_is_an_input_unless_the_two_are_a_gallery_and_its_probes():
+    with pd.ExcelWriter("both.xlsx") as workbook:
+        TABLE.to_excel(workbook, sheet_name="face", index=False)
+        TABLE.iloc[:, 3:].to_excel(workbook, sheet_name="voice", index=False)
+    assert list(fusion_report("both.xlsx", samples=True).results["matchers"]) == ["face", "voice"]
+    with pd.ExcelWriter("sides.xlsx") as workbook:
+        TABLE[TURN < 3].to_excel(workbook, sheet_name="Probes", index=False)
+        TABLE[TURN >= 3].to_excel(workbook, sheet_name="Gallery", index=False)
+    assert by_fuse("sides.xlsx")["rank1"] == expected(TURN >= 3, TURN < 3)
 
 
-@pytest.mark.parametrize("data", DOUBTFUL.values(), ids=DOUBTFUL)
-def test_a_doubt_stops_the_run_and_each_way_out_works_when_typed(data):
-    path = "data.npz" if isinstance(data, dict) else "data.csv"
-    np.savez(path, **data) if isinstance(data, dict) else data.to_csv(path, index=False)
-
-    def run(typed):
-        options = (
-            cli.commands["fuse"].make_context("fuse", ["--samples", *shlex.split(typed)]).params
-        )
-        del options["out"], options["inputs"]
-        return fusion_report(path, **options)
-
-    with pytest.raises(InputError) as stop:
-        run("")
-    ways_out = re.findall(r'(?:(?:--transpose|--[a-z]+ (?:"[^"]*"|[\w=-]+)) ?)+', str(stop.value))
-    assert ways_out
-    for typed in ways_out:
-        assert ("--accept" in run(typed).answer) == ("--accept" in typed)
+def test_a_flag_may_say_which_samples_are_enrolled_and_a_box_is_no_part_of_an_embedding():
+    table = pd.DataFrame({"subject": NAMES, "embedding": list(FEATURES), "is_query": TURN < 3})
+    table["bbox"] = list(90 * RNG.random((120, 4)))
+    assert by_fuse(table)["rank1"] == expected(TURN >= 3, TURN < 3)
 
 
 def test_a_side_that_is_left_or_right_is_no_protocol_and_two_copies_are_a_warning():

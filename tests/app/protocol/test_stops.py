@@ -1,8 +1,6 @@
-"""Each stop for scores: its way out works as typed, and the order of the rows changes nothing.
+"""Every way out of a stop works as typed, and no order of rows or columns changes a stop."""
 
-A fault writes its files, and returns its command line and the right rank-1 or numbers of trials.
-"""
-
+import importlib.util
 import re
 import shlex
 from pathlib import Path
@@ -11,317 +9,217 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biocap_core import InputError, fusion_report, read_scores
+from biocap_core import InputError, ScoreSet, fusion_report, read_scores
 from biocap_core.app.cli import cli
+from biocap_core.app.inputs import read_searches_or_trials
+from biocap_core.app.options.commands import FusionOptions
 from biocap_core.app.protocol.checks import CHECKS
+from biocap_core.app.sample_inputs import scores_of_samples
+
+_spec = importlib.util.spec_from_file_location("faults", Path(__file__).with_name("faults.py"))
+faults = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(faults)
 
 pytestmark = pytest.mark.usefixtures("folder")
+every_fault = pytest.mark.parametrize("fault", faults.FAULTS)
 
-PEOPLE = np.array([f"w{number:02}" for number in range(12)])
-OWNERS = np.repeat(np.arange(12), 3)
-IS_MATED = OWNERS[:, None] == np.arange(12)
-SCORES = (np.random.default_rng(5).normal(size=(36, 12)) + 1.8 * IS_MATED).round(4)
-
-
-def rank1(scores=SCORES, owners=OWNERS):
-    return np.mean(scores.argmax(axis=1) == owners)
+VALUE = r"""(?: as in)? (?:"[^"]*"|'[^']*'|-?[^\s,;-][^\s,;]*(?<![.,]))"""
+OPTION = rf"--(?:transpose|trials)\b|--[a-z-]+{VALUE}"
 
 
-def search(scores=SCORES):
-    probes = [f"{PEOPLE[owner]}_{row}" for row, owner in enumerate(OWNERS)]
-    return pd.DataFrame(
-        {
-            "probe": np.repeat(probes, 12),
-            "probe_subject": np.repeat(PEOPLE[OWNERS], 12),
-            "gallery": np.tile(PEOPLE, 36),
-            "score": scores.ravel(),
-            "label": 1 * IS_MATED.ravel(),
-        }
-    )
-
-
-def chosen():
-    """A list of trials of uneven length."""
-    table = search()
-    return table[(table.label == 1) | (np.random.default_rng(1).random(len(table)) < 0.3)]
-
-
-def counts(trials):
-    return trials.label.sum(), (1 - trials.label).sum()
-
-
-def save(table, path, columns=None):
-    """With ``columns``, as text without a header."""
-    if columns is None:
-        table.to_csv(path, index=False)
-    else:
-        table[columns.split()].to_csv(path, sep=" ", header=False, index=False)
-
-
-def attack_types():
-    attacks = search()[:48].assign(probe=lambda t: t.probe + "x", score=5.5, Attack=["mask"] * 48)
-    attacks.loc[:23, "Attack"] = "cut photo"
-    save(pd.concat([search().assign(Attack="bona fide"), attacks]), "s.csv")
-    return "s.csv", rank1()
-
-
-def attack_flags():
-    table = search().replace({"w01": "1"})
-    attacks = table[:48].assign(probe=lambda t: t.probe + "x", score=5.5, is_spoof=1)
-    save(pd.concat([table.assign(is_spoof=0), attacks]), "s.csv")
-    return "s.csv", rank1()
-
-
-def with_morphs():
-    trials = chosen().assign(word=lambda t: np.where(t.label, "target", "nontarget"))
-    return pd.concat([trials[:60].assign(probe=lambda t: t.probe + "x", word="A17"), trials])
-
-
-def third_label():
-    save(with_morphs(), "s.txt", "gallery probe score word")
-    return "s.txt", counts(chosen())
-
-
-def types_under_any_name():
-    table = with_morphs().assign(kind=lambda t: np.where(t.word == "A17", "A17", "Bona fide"))
-    save(table.drop(columns="word"), "s.csv")
-    return "s.csv", counts(chosen())
-
-
-def types_and_labels_in_key():
-    table = with_morphs().assign(kind=lambda t: np.where(t.word == "A17", "A17", "bonafide"))
-    save(table, "s.txt", "gallery probe score")
-    save(
-        table.assign(word=table.word.replace("A17", "spoof")), "key.txt", "gallery probe kind word"
-    )
-    return "s.txt --truth key.txt", counts(chosen())
-
-
-def third_label_in_key():
-    save(with_morphs(), "s.txt", "gallery probe score")
-    save(with_morphs(), "key.txt", "gallery probe word")
-    return "s.txt --truth key.txt", counts(chosen())
-
-
-def placeholder_probe():
-    save(chosen().assign(probe="-"), "s.txt", "gallery probe_subject probe score")
-    return "s.txt", counts(chosen())
-
-
-def gallery_first():
-    save(search(), "s.txt", "gallery probe score")
-    save(search(), "key.txt", "gallery probe label")
-    return "s.txt --truth key.txt", rank1()
-
-
-def own_decision():
-    trials = chosen().assign(gallery=lambda t: t.gallery + "_g", is_match=lambda t: t.score > 0.7)
-    save(trials[["probe", "gallery", "score", "is_match"]], "s.csv")
-    return "s.csv", counts(trials)
-
-
-def low_code():
-    scores = np.where(np.random.default_rng(0).random(SCORES.shape) < 0.05, -9999, SCORES)
-    save(search(scores), "s.csv")
-    return "s.csv", rank1(scores)
-
-
-def faint_distances():
-    scores = SCORES - 1.25 * IS_MATED
-    save(search(-scores), "s.csv")
-    return "s.csv", rank1(scores)
-
-
-def enrolled_probes():
-    is_copy = np.arange(36) % 4 == 0
-    save(search(np.where(IS_MATED & is_copy[:, None], 7, SCORES)), "s.csv")
-    return "s.csv", rank1(SCORES[~is_copy], OWNERS[~is_copy])
-
-
-def chosen_cells():
-    chosen().pivot(index="probe", columns="gallery", values="score").to_csv("s.csv")
-    return 's.csv --pattern "{person}_*"', counts(chosen())
-
-
-def padded_with_na():
-    filler = search()[:2].assign(gallery="NA", score=[0, -1], label=0)
-    save(pd.concat([search(), filler]), "s.csv")
-    return "s.csv", rank1()
-
-
-def other_code_page():
-    names = dict(zip(PEOPLE, ["Bø", "Sá", "Lê"], strict=False))
-    table = search().replace(names)
-    table[["probe", "gallery", "score"]].to_csv("s.csv", index=False, encoding="cp1252")
-    save(table[table.label == 1][["probe", "gallery"]], "truth.csv")
-    return "s.csv --truth truth.csv", rank1()
-
-
-def best_candidates():
-    save(search().sort_values("score").groupby("probe").tail(3), "s.csv")
-    return "s.csv", None
-
-
-def short_truth():
-    save(search()[["probe", "gallery", "score"]], "s.csv")
-    save(search().query("label == 1")[["probe", "gallery"]][:30], "truth.csv")
-    return "s.csv --truth truth.csv", None
-
-
-def lost_zeros():
-    numbers = dict(zip(PEOPLE, range(94, 106), strict=True))
-    padded = search().replace({name: f"{number:03}" for name, number in numbers.items()})
-    save(padded.drop(columns="label"), "s.csv")
-    plain = search().replace({name: str(number) for name, number in numbers.items()})
-    save(plain[plain.label == 1][["probe", "gallery"]], "truth.csv")
-    return "s.csv --truth truth.csv", None
-
-
-def normalised_all_pairs():
-    rng = np.random.default_rng(2)
-    vectors = rng.normal(size=(12, 20))[OWNERS] + rng.normal(size=(36, 20))
-    scores = np.corrcoef(vectors)
-    ids = [f"i{number}" for number in rng.permutation(36)]
-    pd.DataFrame((scores - scores.mean(0)) / scores.std(0), ids, ids).to_csv("s.csv")
-    return "s.csv", None
-
-
-def sorted_trials():
-    save(chosen().sort_values(["probe", "score"], ascending=False), "s.csv")
-    return "s.csv", None
-
-
-WITH_AN_OPTION = [
-    attack_types,
-    attack_flags,
-    third_label,
-    third_label_in_key,
-    types_under_any_name,
-    types_and_labels_in_key,
-    placeholder_probe,
-    gallery_first,
-    own_decision,
-    low_code,
-    faint_distances,
-    enrolled_probes,
-    chosen_cells,
-    padded_with_na,
-    other_code_page,
-]
-WITH_A_CHECK = {
-    "sides": gallery_first,
-    "encoding": other_code_page,
-    "similar-ids": lost_zeros,
-    "partial-truth": short_truth,
-    "own-decision": own_decision,
-    "all-pairs": normalised_all_pairs,
-    "perfect-scores": enrolled_probes,
-    "empty-cells": chosen_cells,
-    "direction": faint_distances,
-    "failure-code": low_code,
-}
-
-
-def run(line):
+def options_of(line):
     options = cli.commands["fuse"].make_context("fuse", shlex.split(line)).params
     del options["out"]
-    return fusion_report(options.pop("inputs"), **options).results
+    return options.pop("inputs"), options
+
+
+def read(line):
+    """What the study would get. Running it as well would take ten times as long."""
+    inputs, options = options_of(line)
+    reader = scores_of_samples if options["samples"] else read_searches_or_trials
+    scores = reader(list(inputs), FusionOptions(**options))
+    return scores[0] if options["samples"] else scores
 
 
 def stop_of(line):
     with pytest.raises(InputError) as stop:
-        run(line)
+        read(line)
     return str(stop.value)
 
 
-def headline(results):
-    (matcher,) = results["matchers"].values()
-    rates = matcher["verification"]
-    return (rates["mated"], rates["non_mated"]) if matcher["rank1"] is None else matcher["rank1"]
+def headline(scores):
+    """The first matcher's rank-1 by brute force, or its numbers of mated and non-mated trials."""
+    matcher = scores.matchers[0]
+    if not isinstance(scores, ScoreSet):
+        return matcher.mated.sum(), (~matcher.mated).sum()
+    best = np.nan_to_num(matcher.read(), nan=-np.inf).argmax(axis=1)
+    best = best if matcher.columns is None else matcher.columns[np.arange(len(best)), best]
+    return np.mean((best == scores.mates)[scores.mates >= 0])
 
 
-@pytest.mark.parametrize("fault", WITH_AN_OPTION)
-def test_the_first_way_out_gives_the_right_answer(fault):
-    line, expected = fault()
-    advice = re.split(r"; | or |\. ", stop_of(line).partition(" pass ")[2])[0]
-    options = re.findall(r'--[a-z-]+(?: "[^"]*"| [^\s,-][^\s,]*)?', advice)
-    assert headline(run(" ".join([line, *options]))) == pytest.approx(expected)
+def ways_out(case):
+    """Each run of options in the advice of a stop, which follows its evidence."""
+    advice = re.split(r"; |\? |\] ", stop_of(case.line), maxsplit=1)[1]
+    for placeholder, typed in case.fill.items():
+        advice = advice.replace(placeholder, typed)
+    return [way.replace(" as in", "") for way in re.findall(rf"(?:(?:{OPTION}) ?)+", advice)]
 
 
-@pytest.mark.parametrize("check", WITH_A_CHECK)
-def test_an_accepted_check_lets_the_run_go_on_and_is_stated(check):
-    line, _ = WITH_A_CHECK[check]()
-    assert f"--accept {check}" in stop_of(line)
-    assert CHECKS[check].accepting in " ".join(run(f"{line} --accept {check}")["notes"])
-    manual = Path(__file__).parents[3] / "book" / "formats.md"
-    assert f"| `{check}` |" in manual.read_text(encoding="utf-8")
+@every_fault
+def test_each_way_out_works_as_typed_and_the_first_is_right(fault):
+    case = fault()
+    first, *others = ways_out(case)
+    found = headline(read(f"{case.line} {first}"))
+    assert case.right is None or found == pytest.approx(case.right)
+    for way in others:
+        notes = " ".join(read(f"{case.line} {way}").provenance.notes)
+        assert ("--accept" in way) == ("Warning: by --accept" in notes)
+    assert case.check is None or f"--accept {case.check}" in [first, *others][-1]
 
 
-def test_attacks_can_be_counted_as_any_other_probe():
-    line, _ = attack_types()
-    assert "--column ignore=Attack" in stop_of(line)
-    assert run(f"{line} --column ignore=Attack")["probes"] == 40
+def test_each_check_of_an_input_has_a_fault_here(tmp_path, monkeypatch):
+    met = set()
+    for fault in faults.FAULTS:
+        (tmp_path / fault.__name__).mkdir()
+        monkeypatch.chdir(tmp_path / fault.__name__)
+        met.add(fault().check)
+    assert met - {None} == {name for name, check in CHECKS.items() if check.finders}
 
 
-def test_attacks_must_be_marked_in_every_input():
-    attack_flags()
-    save(pd.read_csv("s.csv").drop(columns="is_spoof"), "t.csv")
-    assert "mark the attacks in both" in stop_of("s.csv t.csv --ignore 1")
+@pytest.mark.parametrize("fault", [faults.faint_distances, faults.copies])
+def test_an_accepted_check_stands_beside_the_answer(fault):
+    case = fault()
+    inputs, options = options_of(f"{case.line} --accept {case.check}")
+    assert f"--accept {case.check}" in fusion_report(inputs, **options).answer
+
+
+def test_a_check_that_does_not_exist_is_refused():
+    with pytest.raises(InputError, match="accept must be one of encoding, "):
+        read_scores(faults.search(), accept="directon")
 
 
 def test_one_stop_names_every_matcher_that_is_the_wrong_way_up():
-    table = search().rename(columns={"score": "up"}).assign(a=-SCORES.ravel(), b=1 - SCORES.ravel())
-    with pytest.raises(InputError, match="pass --distance a --distance b,"):
+    scores = faults.SCORES.ravel()
+    table = faults.search().rename(columns={"score": "up"}).assign(a=-scores, b=1 - scores)
+    with pytest.raises(InputError, match=r"pass --distance a --distance b\."):
         read_scores(table)
     assert read_scores(table, distance=["a", "b"]).names == ("up", "a", "b")
 
 
 def test_scores_without_ids_lose_the_rows_that_their_key_loses():
-    save(with_morphs(), "s.txt", "score")
-    save(with_morphs(), "key.txt", "gallery probe word")
-    save(chosen(), "clean.csv")
-    found, clean = run("s.txt --truth key.txt --ignore A17"), run("s=clean.csv")
-    eers = (results["matchers"]["s"]["verification"]["eer"] for results in (found, clean))
-    assert next(eers) == next(eers)
+    faults.save(faults.with_morphs(), "s.txt", "score")
+    faults.save(faults.with_morphs(), "key.txt", "gallery probe word")
+    (trials,) = read("s.txt --truth key.txt --ignore A17").matchers
+    assert trials.values.tolist() == faults.chosen().score.tolist()
+    assert trials.mated.tolist() == (faults.chosen().label == 1).tolist()
 
 
-def test_what_passed_a_threshold_is_not_taken_for_trials():
-    save(search().query("score > 0.3"), "s.csv")
-    assert re.search("--trials .* --gallery-size N", stop_of("s.csv"))
+def test_named_trials_meet_their_key_and_each_other_by_name():
+    table = faults.with_morphs()[60:].assign(trial=lambda t: t.probe + "-" + t.gallery)
+    faults.save(table, "a.txt", "trial score")
+    faults.save(table.sample(frac=1, random_state=0), "b.txt", "trial score")
+    faults.save(table[::-1], "key.txt", "trial word")
+    first, second = read("a.txt b.txt --truth key.txt").aligned()
+    assert first.values.tolist() == second.values.tolist() == table.score.tolist()
+    assert first.mated.tolist() == (table.label == 1).tolist()
 
 
-def test_the_best_candidates_are_not_taken_for_trials():
-    line, _ = best_candidates()
-    assert re.search("--trials .* --gallery-size N", stop_of(line))
-    assert headline(run(f"{line} --gallery-size 12")) == pytest.approx(rank1())
+def test_the_best_candidates_give_rank1_with_the_gallerys_size():
+    line = faults.best_candidates().line
+    assert headline(read(f"{line} --gallery-size 12")) == pytest.approx(faults.rank1())
 
 
 @pytest.mark.parametrize("ceiling", [1.5, 2, 2.5, 3])
 def test_a_matchers_ceiling_is_no_copy(ceiling):
-    scores = np.where(IS_MATED, np.minimum(SCORES, ceiling), np.minimum(SCORES, ceiling - 0.01))
-    assert read_scores(search(scores)).gallery_size == 12
+    scores = np.minimum(faults.SCORES, np.where(faults.IS_MATED, ceiling, ceiling - 0.01))
+    assert read_scores(faults.search(scores)).gallery_size == 12
 
 
 def outcome(line):
     try:
-        results = run(line)
+        scores = read(line)
     except InputError as stop:
         return sorted(set(re.findall(r"--accept \S+|--[a-z-]+", str(stop))))
-    rates = results["matchers"]["s"]["verification"]
-    return headline(results), results["probes"], rates and rates["eer"]
+    return headline(scores), np.sort(scores.matchers[0].read(), axis=None).tobytes()
 
 
-@pytest.mark.parametrize(
-    "fault",
-    dict.fromkeys([*WITH_AN_OPTION, *WITH_A_CHECK.values(), best_candidates, sorted_trials]),
-)
-def test_shuffling_the_rows_changes_no_result_and_no_stop(fault):
-    line, _ = fault()
-    expected, rng = outcome(line), np.random.default_rng(0)
-    for _ in range(3):
-        for path in sorted(Path().iterdir()):
-            lines = path.read_bytes().splitlines()
-            top = int(path.suffix == ".csv")
-            rows = [lines[top + row] for row in rng.permutation(len(lines) - top)]
-            path.write_bytes(b"\n".join(lines[:top] + rows))
-        assert outcome(line) == expected
+def shuffled_rows(path, rng):
+    lines, top = path.read_bytes().splitlines(), int(path.suffix == ".csv")
+    rows = [lines[top + row] for row in rng.permutation(len(lines) - top)]
+    path.write_bytes(b"\n".join(lines[:top] + rows))
+
+
+def shuffled_columns(path, rng):
+    if path.suffix == ".csv":
+        rows = np.array([line.split(b",") for line in path.read_bytes().splitlines()])
+        path.write_bytes(b"\n".join(map(b",".join, rows[:, rng.permutation(rows.shape[1])])))
+
+
+def renamed_people(path, rng):
+    """Every file of a run gets the same names, which sort in another order."""
+    path.write_bytes(
+        re.sub(rb"\bw(\d\d)", lambda m: b"w%02d" % (int(m[1]) * 5 % 12), path.read_bytes())
+    )
+
+
+BY_ORDER = (faults.a_bare_matrix, faults.rows_of_people)
+
+
+@every_fault
+@pytest.mark.parametrize("change", [shuffled_rows, shuffled_columns, renamed_people])
+def test_no_order_and_no_name_changes_a_stop_or_the_result_after_it(fault, change):
+    case, rng = fault(), np.random.default_rng(0)
+    lines = [case.line, f"{case.line} {ways_out(case)[0]}"]
+    names_a_place = re.search(r"=\d|--ignore w\d", lines[1]) or "--samples" in case.line
+    lines = lines[: 1 if names_a_place or fault in BY_ORDER else 2]
+    expected = list(map(outcome, lines))
+    for path in sorted(Path().glob("*.[ct][sx][vt]")):
+        if change is not shuffled_rows or "--samples" not in case.line:
+            change(path, rng)
+    assert list(map(outcome, lines)) == expected
+
+
+EXTRA_COLUMNS = {
+    "acme": lambda table: table.score + faults.NOISE[: len(table)],
+    "score_2": lambda table: table.score + faults.NOISE[: len(table)],
+    "truth": lambda table: (table.score > 1).astype(int),
+    "kind": lambda table: np.where(table.score > 1, "genuine", "impostor"),
+    "ok": lambda table: table.score > 1,
+    "split": lambda table: np.where(table.probe < "w06", "dev", "eval"),
+    "attack_type": lambda table: np.where(table.probe < "w02", "print", ""),
+    "is_live": lambda table: table.probe > "w02",
+    "probe_quality": lambda table: table.probe.str[1:3].astype(int),
+    "note": lambda table: "seen",
+}
+
+
+@pytest.mark.parametrize("name", EXTRA_COLUMNS)
+@pytest.mark.parametrize("table", [faults.search(), faults.chosen()], ids=["search", "trials"])
+def test_an_added_column_stops_the_run_or_is_a_matcher_or_is_listed_as_unused(table, name):
+    faults.save(table)
+    expected = outcome("s.csv")
+    faults.save(table.assign(**{name: EXTRA_COLUMNS[name]}))
+    if name == "score_2":
+        assert [matcher.name for matcher in read("s.csv").matchers] == ["score", "score_2"]
+    elif name in ("ok", "probe_quality", "note"):
+        assert outcome("s.csv") == expected
+        assert f"not used. [IDs: {name!r}]" in " ".join(read("s.csv").provenance.notes)
+    else:
+        assert name in stop_of("s.csv")
+
+
+@pytest.mark.parametrize("place", [0, 5, 13])
+def test_a_matrix_with_its_ids_anywhere_a_note_and_a_header_in_capitals(place):
+    matrix = pd.DataFrame(faults.SCORES[::3], columns=np.char.upper(faults.PEOPLE)).assign(N="ok")
+    matrix.insert(place, "", faults.PEOPLE)
+    faults.save(matrix)
+    assert read("s.csv").stacked()[0] == pytest.approx(faults.SCORES[::3])
+
+
+def test_a_number_in_column_is_a_position_even_where_it_is_a_heading():
+    pd.DataFrame(faults.VECTORS[:, :4], columns=[4, 3, 2, 1]).assign(label=faults.OWNERS).to_csv(
+        "s.csv", index=False
+    )
+    assert read("s.csv --samples --column ignore=1 --matcher euclidean").matchers[0].read()[
+        0, 0
+    ] == pytest.approx(-np.linalg.norm(faults.VECTORS[1, 1:4] - faults.VECTORS[0, 1:4]))

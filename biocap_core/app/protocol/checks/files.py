@@ -84,7 +84,13 @@ def similar_ids(files: Spellings) -> Findings:
             yield from look_alikes(ids - others, others - ids, count, f"{first} and {second}")
 
 
-def look_alikes(first: Iterable[str], second: Iterable[str], count: int, where: str) -> Findings:
+def look_alikes(
+    first: Iterable[str],
+    second: Iterable[str],
+    count: int,
+    where: str,
+    notable: float = NOTABLE_SHARE,
+) -> Findings:
     """IDs that a spreadsheet or a typist may have split: 007 and 7.0, A1 and a1.
 
     ``first`` and ``second`` are those that found no partner, out of ``count`` on a side.
@@ -98,7 +104,7 @@ def look_alikes(first: Iterable[str], second: Iterable[str], count: int, where: 
     if not pairs:
         return
     example = " and ".join(map(repr, pairs[0]))
-    if len(pairs) > NOTABLE_SHARE * count:
+    if len(pairs) > notable * count:
         yield Doubt(
             f"{where}: IDs such as {example} differ only by a leading zero, a final .0 or their "
             f"case, for {len(pairs):,} of {count:,}; IDs are text, so spell them alike"

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from biocap_core.app.messages import WARNING, examples, option_text, with_ids
+from biocap_core.app.messages import WARNING, count_of, examples, option_text, with_ids
 from biocap_core.app.protocol.checks.doubt import Doubt, Findings
 from biocap_core.app.reading.comparisons import Comparisons
 from biocap_core.app.reading.junk_labels import SUMMARIES, placeholders
@@ -83,8 +83,8 @@ def placeholder(labelled: Labelled) -> Findings:
         count = sum(samples[label] for label in suspects)
         yield Doubt(
             f"{source}: {examples(suspects, 6)} would count as "
-            f"{'people' if len(suspects) > 1 else 'a person'}, with {count:,} samples; to leave "
-            f"them out, pass {_ignoring(suspects)}"
+            f"{'people' if len(suspects) > 1 else 'a person'}, with {count_of(count, 'sample')}; "
+            f"to leave them out, pass {_ignoring(suspects)}"
         )
 
 

@@ -56,7 +56,8 @@ def names_in_two_cases(read: ReadSamples) -> Findings:
     names = pd.Series(np.unique(read.samples.labels), dtype=object)
     is_variant = names.str.casefold().duplicated()
     firsts = names[names.str.casefold().duplicated(keep="last")]
-    yield from look_alikes(firsts, names[is_variant], len(names), read.samples.name)
+    # A person who is split in two costs a few of their probes, and not all.
+    yield from look_alikes(firsts, names[is_variant], len(names), read.samples.name, notable=0.05)
 
 
 def samples_in_columns(read: ReadSamples) -> Findings:

@@ -9,6 +9,7 @@ import numpy as np
 
 from biocap_core.app.messages import WARNING, examples, option_text
 from biocap_core.app.protocol.checks.doubt import NOTABLE_SHARE, Doubt, Findings
+from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.request import NO_CODE, Request
 from biocap_core.data import Matcher, ScoreSet
 from biocap_core.evaluation.cmc import count_rivals
@@ -37,6 +38,8 @@ class Scored:
         Whether it was checked when it was first read, or is of new probes, which have no rates.
     codes_are_declared
         Whether the user has said that none of its values is a code.
+    heading
+        What --column calls the column of its values.
     finds_itself
         Tells whether --apart id would find each probe among its person's entries.
     """
@@ -50,6 +53,7 @@ class Scored:
     mates: np.ndarray | None = None
     probe_ids: np.ndarray | None = None
     finds_itself: Callable[[], bool] = bool
+    heading: str = "NAME"
 
     @classmethod
     def of_search(
@@ -103,11 +107,11 @@ def wrong_way_up(every: AllScored) -> Findings:
 
 
 def _worse_than_chance(wrong: Sequence[Scored]) -> str:
-    def options(kind: str, spelled: Callable[[str], str]) -> str:
-        return " ".join(spelled(s.matcher.name) for s in wrong if s.matcher.kind == kind)
+    def options(kind: str, spelled: Callable[[Scored], str]) -> str:
+        return " ".join(spelled(s) for s in wrong if s.matcher.kind == kind)
 
-    as_distances = options("scores", lambda name: option_text("distance", name))
-    as_scores = options("ranks", lambda name: option_text("column", f"score={name}"))
+    as_distances = options("scores", lambda scored: option_text("distance", scored.matcher.name))
+    as_scores = options("ranks", lambda scored: column_option("score", scored.heading))
     remedies = {
         "scores": f"if lower is better, pass {as_distances}",
         "distances": "if higher is better, drop its --distance, and name no column 'distance'",

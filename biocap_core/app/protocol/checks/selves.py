@@ -20,7 +20,7 @@ from biocap_core.app.protocol.self_comparisons import (
     spelled_alike,
 )
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
-from biocap_core.app.reading.patterns import PERSON, likely_patterns, people_by_pattern
+from biocap_core.app.reading.patterns import likely_patterns, people_by_pattern
 from biocap_core.evaluation.separation import chance_of_beating
 
 # A sample beats its person's other samples at least this often when it meets itself.
@@ -164,7 +164,7 @@ def _all_pairs_wording(
     remedy = (
         f"say who is who with {option_text('pattern', pattern)} or --labels FILE"
         if pattern
-        else f'say who is who with --labels FILE, --pattern as in "{PERSON}_*", or --column '
+        else "say who is who with --labels FILE, --pattern, or --column "
         "probe_subject=NAME --column gallery_subject=NAME"
     )
     return finding, remedy

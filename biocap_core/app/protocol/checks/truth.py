@@ -94,9 +94,12 @@ def second_truth(decided: Decided) -> Findings:
         is_overruled = decided.protocol.mates != "label"
         is_notable = wrong > NOTABLE_SHARE * np.nansum(is_mate)
         if is_notable and (is_overruled or not matcher.label_is_stated):
-            ways = f"to go by {other}, pass {column_option('ignore', matcher.label_name)}"
-            if not decided.request.has_truth:
-                ways += f"; to go by the column, {column_option('mated', matcher.label_name)}"
+            ignore, mated = (
+                column_option(role, matcher.label_name) for role in ("ignore", "mated")
+            )
+            ways = f"to go by {other}, pass {ignore}; to go by the column, {mated}"
+            if decided.request.has_truth:  # --column would act on the truth's column too.
+                ways = "the truth file would decide, so remove that column, or leave --truth out"
             yield Doubt(f"{finding}; {ways}")
         elif wrong:
             yield f"{WARNING}{finding}, which go by {other if is_overruled else 'the column'}."

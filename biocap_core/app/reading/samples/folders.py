@@ -16,7 +16,7 @@ from biocap_core.app.messages import WARNING, with_ids
 from biocap_core.app.reading.files import natural_key
 from biocap_core.app.reading.labels import Labels
 from biocap_core.app.reading.naming import rows_by_name
-from biocap_core.app.reading.patterns import PERSON, people_by_pattern
+from biocap_core.app.reading.patterns import PERSON, pattern_option, people_by_pattern
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.images import has_image_suffix, is_image
 from biocap_core.errors import InputError
@@ -138,7 +138,7 @@ def _people_by_folder(root: Path, images: Sequence[str]) -> dict[str, str]:
     if depth == 0:
         raise InputError(
             f"{root}: images such as {example} are in no person's subfolder; say where the "
-            f'person is in their names, as in --pattern "{PERSON}_*", or pass --labels FILE'
+            f"person is in their names with {pattern_option(images)}, or pass --labels FILE"
         )
     if depth > 1:
         # person/session/1.png and train/person/1.png look alike.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from biocap_core.app.messages import counted_examples, examples, option_text
 from biocap_core.app.reading.naming import checked_groups, groups_of, with_labels, with_pattern
-from biocap_core.app.reading.patterns import PERSON, likely_patterns
+from biocap_core.app.reading.patterns import pattern_option
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.reader import Contents, SampleReader
 from biocap_core.app.reading.tables.ids import plain_whole_numbers
@@ -52,10 +52,9 @@ def _refuse_nameless(roster: Roster, source: str, reader: SampleReader) -> None:
             f"{source}: does not say which samples show one person; pass --labels FILE, with a "
             f"line for each of its {len(roster):,} samples (in Python, labels=[...])"
         )
-    pattern = [*likely_patterns(names[:2000].tolist()), f"{PERSON}_*"][0]
     raise InputError(
         f"{source}: does not say which samples show one person, as its names all differ "
-        f"({examples(names)}); pass {option_text('pattern', pattern)}, --labels FILE with the "
+        f"({examples(names)}); pass {pattern_option(names)}, --labels FILE with the "
         "person in each, or --column person=NAME"
     )
 

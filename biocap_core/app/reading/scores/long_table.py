@@ -35,7 +35,7 @@ def long_comparisons(roles: Roles, request: Request) -> list[Comparisons]:
         _put_gallery_first(roles)
         sides = "named"
     ids = [] if lacking else [_ids(side, roles, request) for side in SIDES]
-    kinds = matcher_kinds(roles, [column.codes.astype(np.intp) for column in ids])
+    kinds = matcher_kinds(roles, [column.codes.astype(np.intp) for column in ids], request.labelled)
     if request.labelled:
         refuse_leftovers(roles)
     values = table.numbers(list(kinds))
@@ -53,6 +53,7 @@ def long_comparisons(roles: Roles, request: Request) -> list[Comparisons]:
             shared,
             values=shared.values[:, place],
             kind=kind,
+            heading=column.option_name,
             column=(column.name or f"column {column.place + 1}") if len(kinds) > 1 else None,
         )
         for place, (column, kind) in enumerate(kinds.items())

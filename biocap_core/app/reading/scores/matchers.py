@@ -24,16 +24,17 @@ def is_named_as_distance(name: str) -> bool:
     return "distance" in name_key(name) or name_key(name) in ("dist", "dists", "distmat")
 
 
-def matcher_kinds(roles: Roles, samples: Sequence[np.ndarray]) -> dict[Field, Kind]:
+def matcher_kinds(roles: Roles, samples: Sequence[np.ndarray], labelled: bool) -> dict[Field, Kind]:
     """Give the roles ``score`` and ``rank``, and return the kind of each matcher.
 
     ``samples`` number the probe and the gallery entry of each row, if the table names them.
+    Unless they are ``labelled``, the rows may be so few that a matcher has one value, or none.
     """
     table = roles.table
     if "rank" not in roles:
         roles.give("rank", filter(_is_rank, roles.free))
     if "score" not in roles:
-        roles.give("score", _unnamed_matchers(roles, samples))
+        roles.give("score", _unnamed_matchers(roles, samples, labelled))
     elif "score" not in roles.stated and samples and _counts_places(roles, samples[0]):
         roles.places["rank"] = roles.places.pop("score")
     if "score" in roles:
@@ -73,7 +74,7 @@ def _is_circumstance(column: Field) -> bool:
     return is_about_the_run or bool(_ABOUT_A_SAMPLE.match(column.name))
 
 
-def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray]) -> list[Field]:
+def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray], labelled: bool) -> list[Field]:
     """The columns of numbers that are no labels, counters, or facts about a sample or a run."""
     has_header = any(roles.table.header)
     numeric = [
@@ -82,7 +83,7 @@ def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray]) -> list[Field
         if _is_named_as_score(column)
         or (
             column.is_numeric
-            and column.examples
+            and (column.examples or not labelled)
             and not (has_header and column.key in _NO_MATCHER_NAMES)
         )
     ]
@@ -95,7 +96,9 @@ def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray]) -> list[Field
 
     tests: list[Callable[[Field], bool]] = [
         lambda column: _is_named_as_score(column) or not _is_circumstance(column),
-        lambda column: not contents.flags(column) and not contents.constant(column),
+        lambda column: (
+            not contents.both_flags(column) and not (labelled and contents.constant(column))
+        ),
         varies_by_pair,
     ]
     for test in tests if len(numeric) > 1 or "rank" in roles else ():

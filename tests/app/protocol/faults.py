@@ -429,7 +429,9 @@ def labels_against_the_key():
 @fault
 def flags_of_no_name():
     probes, entries = np.divmod(np.arange(144), 12)
-    table = pd.DataFrame({"probe": probes, "gallery": 11 - entries, "score": SCORES[::3].ravel()})
+    table = pd.DataFrame(
+        {"probe": probes, "gallery": (entries + 5) % 12, "score": SCORES[::3].ravel()}
+    )
     save(table.assign(ok=probes == entries))
     return Case("s.csv", check="second-truth")
 

@@ -208,6 +208,21 @@ def test_an_added_column_stops_the_run_or_is_a_matcher_or_is_listed_as_unused(ta
         assert name in stop_of("s.csv")
 
 
+def test_a_small_matrix_with_a_column_of_notes_is_no_long_table():
+    names = faults.PEOPLE[:4]
+    pd.DataFrame(np.eye(4) + 0.25, names, names).assign(note=list("abab")).to_csv("s.csv")
+    assert read("s.csv").stacked()[0] == pytest.approx(np.eye(4) + 0.25)
+
+
+@pytest.mark.parametrize("side", ["probe_subject", "gallery"])
+@pytest.mark.parametrize("typed", ["W00", "w00.", "ｗ００"])
+def test_a_name_that_is_typed_two_ways_is_questioned(side, typed):
+    table = faults.search().drop(columns="label")
+    table.loc[: 11 if side == "probe_subject" else 0, side] = typed
+    faults.save(table)
+    assert "--accept similar-ids" in stop_of("s.csv")
+
+
 @pytest.mark.parametrize("place", [0, 5, 13])
 def test_a_matrix_with_its_ids_anywhere_a_note_and_a_header_in_capitals(place):
     matrix = pd.DataFrame(faults.SCORES[::3], columns=np.char.upper(faults.PEOPLE)).assign(N="ok")

@@ -57,7 +57,7 @@ _CHECKS = (
         {
             files.Spellings: files.similar_ids,
             Decided: truth.misspelt_mates,
-            ReadSamples: samples.names_in_two_cases,
+            ReadSamples: samples.names_in_two_spellings,
         },
     ),
     Check(

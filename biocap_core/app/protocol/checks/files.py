@@ -1,5 +1,6 @@
 """Checks of score files as they were read: whether they agree, and what their columns hide."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
@@ -84,6 +85,11 @@ def similar_ids(files: Spellings) -> Findings:
             yield from look_alikes(ids - others, others - ids, count, f"{first} and {second}")
 
 
+def spelling(name: str) -> str:
+    """A name without its case, the width of its letters, or a full stop after it."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def look_alikes(
     first: Iterable[str],
     second: Iterable[str],
@@ -93,21 +99,23 @@ def look_alikes(
 ) -> Findings:
     """IDs that a spreadsheet or a typist may have split: 007 and 7.0, A1 and a1.
 
-    ``first`` and ``second`` are those that found no partner, out of ``count`` on a side.
+    ``first`` found no partner, out of ``count`` on a side, and may be meant for one of ``second``.
     """
 
     def plain(name: str) -> str:
-        return name.casefold().removesuffix(".0").lstrip("0")
+        return spelling(name).removesuffix(".0").lstrip("0")
 
     by_plain = {plain(name): name for name in sorted(first) if name}
-    pairs = sorted((by_plain[plain(name)], name) for name in second if plain(name) in by_plain)
+    pairs = sorted(
+        (by_plain[plain(name)], name) for name in second if by_plain.get(plain(name), name) != name
+    )
     if not pairs:
         return
     example = " and ".join(map(repr, pairs[0]))
     if len(pairs) > notable * count:
         yield Doubt(
-            f"{where}: IDs such as {example} differ only by a leading zero, a final .0 or their "
-            f"case, for {len(pairs):,} of {count:,}; IDs are text, so spell them alike"
+            f"{where}: IDs such as {example} differ only as by case, a leading zero or a final "
+            f".0, for {len(pairs):,} of {count:,}; IDs are text, so spell them alike"
         )
     else:
         warning = f"{WARNING}IDs are text, so two that look alike are different people."

@@ -12,7 +12,7 @@ import pandas as pd
 from biocap_core.app.messages import examples
 from biocap_core.app.protocol.bits import is_evenly_spread, valid_share
 from biocap_core.app.protocol.checks.doubt import Doubt, Findings
-from biocap_core.app.protocol.checks.files import look_alikes, parts_of_one_table
+from biocap_core.app.protocol.checks.files import look_alikes, parts_of_one_table, spelling
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.samples import ReadSamples
 from biocap_core.app.reading.tables.parquet import PARQUET_SUFFIXES
@@ -51,11 +51,11 @@ class SameSamples:
     sets: Sequence[SampleSet]
 
 
-def names_in_two_cases(read: ReadSamples) -> Findings:
+def names_in_two_spellings(read: ReadSamples) -> Findings:
     """People such as ``Ann`` and ``ann``."""
     names = pd.Series(np.unique(read.samples.labels), dtype=object)
-    is_variant = names.str.casefold().duplicated()
-    firsts = names[names.str.casefold().duplicated(keep="last")]
+    spellings = names.map(spelling)
+    is_variant, firsts = spellings.duplicated(), names[spellings.duplicated(keep="last")]
     # A person who is split in two costs a few of their probes, and not all.
     yield from look_alikes(firsts, names[is_variant], len(names), read.samples.name, notable=0.05)
 

@@ -64,7 +64,7 @@ def misspelt_mates(decided: Decided) -> Findings:
             set().union(*side) for side in zip(*decided.names.values(), strict=True)
         )
         source = next(iter(decided.inputs.values())).source
-        yield from look_alikes(sought - enrolled, enrolled - sought, len(sought), source)
+        yield from look_alikes(sought ^ enrolled, sought | enrolled, len(sought), source)
 
 
 def missing_probes(decided: Decided) -> Findings:

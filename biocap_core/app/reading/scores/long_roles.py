@@ -62,6 +62,10 @@ def long_roles(table: Table, request: Request) -> Roles | None:
             "score" in paired or any(map(contents.numbers, paired.free))
         ):
             return paired
+    headings = [column.name for column in numbers]
+    texts = filter(contents.text, table.fields)
+    if any(2 * column.ids.categories.isin(headings).sum() > len(headings) > 1 for column in texts):
+        return None  # The same IDs stand down a column and along the header.
     has_value_name = any(column.key in names.VALUE_NAMES for column in table.fields)
     has_corner = not table.header[0] and len(numbers) == table.width - 1
     if not numbers or (has_corner and not has_value_name and "mated" not in roles):

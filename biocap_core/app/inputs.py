@@ -257,7 +257,9 @@ def _given_set(scores: ScoreSet, distances: list[str], request: Request) -> Scor
     if request.group and scores.groups is None:
         raise InputError("this ScoreSet has no groups; pass `group` to read_scores")
     size = request.gallery_size
-    if size not in (None, scores.gallery_size) and not all(m.depth for m in scores.matchers):
+    if size not in (None, scores.gallery_size) and not all(
+        matcher.depth for matcher in scores.matchers
+    ):
         raise InputError(
             "the ScoreSet has a full matrix, which shows the gallery_size; leave it out"
         )
@@ -268,7 +270,8 @@ def _given_set(scores: ScoreSet, distances: list[str], request: Request) -> Scor
     # A set that a reader made has been checked, with what the user said there.
     is_settled = bool(scores.provenance.compared)
     scored = [
-        Scored.of_search(m, scores, name, request, is_settled) for name, m in matchers.items()
+        Scored.of_search(matcher, scores, name, request, is_settled)
+        for name, matcher in matchers.items()
     ]
     notes = [*scores.provenance.notes, *ask([AllScored(scored), *scored], request.accepted)]
     return replace(
@@ -283,10 +286,7 @@ def _as_declared(
     outputs: dict[str, Output], distances: list[str], request: Request
 ) -> dict[str, Output]:
     """With --distance and --failed applied. New probes may lack a matcher that those name."""
-    meant = {
-        wish: [wish] if wish in outputs else [name for name in outputs if fnmatchcase(name, wish)]
-        for wish in distances
-    }
+    meant = {wish: [wish] if wish in outputs else _meant_by(wish, outputs) for wish in distances}
     distances = [name for wish, names in meant.items() for name in names or [wish]]
     named = [("distance", name) for name in distances]
     named += [("failed", code.rpartition("=")[0]) for code in request.failed if "=" in code]
@@ -303,6 +303,12 @@ def _as_declared(
         )
         for name, output in outputs.items()
     }
+
+
+def _meant_by(wish: str, outputs: Mapping[str, Output]) -> list[str]:
+    """The matchers that fit a wildcard, or whose only column has this name."""
+    headed = [name for name, output in outputs.items() if getattr(output, "heading", "") == wish]
+    return [name for name in outputs if fnmatchcase(name, wish)] or headed
 
 
 def _without_codes(values: np.ndarray, codes: Iterable[str]) -> np.ndarray:

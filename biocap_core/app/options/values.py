@@ -22,6 +22,7 @@ SCORE_ROLES = (
     "rank",
     "mated",
     "fold",
+    "matcher",
     *SPLIT_ROLES,
 )
 ROLES = (*SCORE_ROLES, "person", "id", "features", "side", "mask", "ignore")

@@ -51,7 +51,7 @@ def align(
         why = (
             "every mated comparison was left out"
             if is_left_alone.any()
-            else _why_no_mates(sought, gallery, in_truth)
+            else _why_no_mates(sought, gallery, in_truth[: 0 if request.transpose else None])
         )
         raise InputError(f"{next(iter(inputs.values())).source}: no probe has a mate: {why}")
     if absent.any():

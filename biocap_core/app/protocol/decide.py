@@ -61,11 +61,15 @@ def decide(inputs: dict[str, Comparisons], truth: Truth | None, request: Request
     """The protocol of matchers whose people have been named, as far as anything names them."""
     given = {name: _without_decision(matcher, request) for name, matcher in inputs.items()}
     are_trials = holds_trials(given, truth, request)
-    ids = chain.from_iterable(side.ids for m in given.values() for side in (m.probes, m.entries))
-    first_column = {name: m.first_column for name, m in given.items() if m.first_column}
+    ids = chain.from_iterable(
+        side.ids for matcher in given.values() for side in (matcher.probes, matcher.entries)
+    )
+    first_column = {
+        name: matcher.first_column for name, matcher in given.items() if matcher.first_column
+    }
     reading = replace(request.worth_remembering(ids), first_column=first_column, trials=are_trials)
     protocol = Protocol(
-        tuple(request.readings),
+        tuple({file.source: file for file in request.readings}.values()),
         reading,
         _source_of_mates(given, truth, are_trials, request),
         apart=request.setting,
@@ -80,10 +84,10 @@ def decide(inputs: dict[str, Comparisons], truth: Truth | None, request: Request
     person_of = (truth.person_of if truth and are_trials else None) or {}
     names = {
         name: (
-            renamed(people.sought_by(m.probes.ids), person_of),
-            renamed(people.of_entries(m), person_of),
+            renamed(people.sought_by(matcher.probes.ids), person_of),
+            renamed(people.of_entries(matcher), person_of),
         )
-        for name, m in inputs.items()
+        for name, matcher in inputs.items()
     }
     persons = {name: person_numbers(*sides) for name, sides in names.items()}
     decided = Decided(protocol, given, inputs, truth, people, names, persons, request)

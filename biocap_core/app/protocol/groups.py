@@ -21,7 +21,11 @@ def with_probes_groups(
     """Give each probe its group, from whichever input has it. Only trials keep a value a row."""
     if request.group is None:
         return inputs
-    rosters = [(m.source, _probes_of(m, request, are_trials)) for m in inputs.values() if m.has_ids]
+    rosters = [
+        (matcher.source, _probes_of(matcher, request, are_trials))
+        for matcher in inputs.values()
+        if matcher.has_ids
+    ]
     known = by_id(rosters, "groups")
 
     def grouped(matcher: Comparisons) -> Comparisons:

@@ -31,7 +31,10 @@ def with_people(
     if labels:
         comparisons = _with_labels(comparisons, labels, request)
     sides = comparisons.probes, comparisons.entries
-    probes, entries = (with_pattern(side, source, request) for side in sides)
+    probes, entries = (
+        with_pattern(sides[0], source, request, are_probes=True),
+        with_pattern(sides[1], source, request),
+    )
     if request.pattern and probes is sides[0] and entries is sides[1]:
         raise InputError(
             f"{source}: {option_text('pattern', request.pattern)} fits no ID; they are "
@@ -70,7 +73,7 @@ def _with_labels(
     )
     # Two files of labels each number their own samples.
     are_shared = shared is not None or not all(map(str.isdecimal, probes.ids))
-    return replace(comparisons, probes=probes, entries=entries, ids_are_shared=are_shared)
+    return replace(comparisons, probes=probes, entries=entries, has_one_roster=are_shared)
 
 
 def _labelled(

@@ -63,7 +63,8 @@ def with_one_spelling(comparisons: Comparisons, request: Request) -> Comparisons
         return comparisons
     renamed = alike[0]
     pairs = zip(
-        *(map(without_extension, m.entries.ids) for m in (comparisons, renamed)), strict=True
+        *(map(without_extension, matcher.entries.ids) for matcher in (comparisons, renamed)),
+        strict=True,
     )
     are_one_path = all(first.endswith(second) or second.endswith(first) for first, second in pairs)
     is_one = are_one_path or request.apart_by_id or mirroring(renamed, request)

@@ -44,7 +44,9 @@ def settle(files: ScoreFiles) -> tuple[ScoreSet | TrialSet, Protocol]:
 def _named(files: ScoreFiles) -> tuple[dict[str, Comparisons], Truth | None]:
     """The matchers with their people, and the truth, both without what --ignore leaves out."""
     inputs, truth, request = files.inputs, files.truth, files.request
-    lacks_ids = not all(m.has_ids for m in inputs.values()) or (truth and not truth.has_ids)
+    lacks_ids = not all(matcher.has_ids for matcher in inputs.values()) or (
+        truth and not truth.has_ids
+    )
     if lacks_ids and request.labelled:
         # Rows that go by order must meet their labels before any is left out.
         labelled = with_labels(inputs, truth, request).items()

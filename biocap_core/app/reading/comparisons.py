@@ -45,8 +45,8 @@ class Comparisons:
         Whether its trials have met their labels by order already.
     has_ids
         False for a bare list of scores, in which each row has a probe and an entry of its own.
-    ids_are_shared
-        False where each side numbers its own samples, so that equal IDs mean nothing.
+    has_one_roster
+        Whether one list names the samples of both sides; None if only their IDs can tell.
     is_symmetric
         Whether both sides are the same samples in one order, with one score a pair.
     repeats_pairs
@@ -74,7 +74,7 @@ class Comparisons:
     is_trial_list: bool = False
     is_keyed: bool = False
     has_ids: bool = True
-    ids_are_shared: bool = True
+    has_one_roster: bool | None = None
     is_symmetric: bool = False
     repeats_pairs: bool = False
     groups: np.ndarray | None = None
@@ -85,7 +85,7 @@ class Comparisons:
     def of_matrix(cls, source: str, values: np.ndarray) -> Comparisons:
         """A bare matrix of shape (probes, gallery)."""
         probes, entries = map(Roster.numbered, values.shape)
-        return cls(source, probes, entries, values, ids_are_shared=False)
+        return cls(source, probes, entries, values)
 
     @classmethod
     def of_list(cls, source: str, values: np.ndarray) -> Comparisons:
@@ -109,6 +109,13 @@ class Comparisons:
         """Those of ``mated``, ``groups`` and ``folds`` that are known."""
         facts = {"mated": self.mated, "groups": self.groups, "folds": self.folds}
         return {name: values for name, values in facts.items() if values is not None}
+
+    @property
+    def ids_are_shared(self) -> bool:
+        """Whether equal IDs mean anything. Sides that each count from 0 or 1 are two numberings."""
+        if self.has_one_roster is None:
+            return not (self.probes.is_counted and self.entries.is_counted)
+        return self.has_one_roster
 
     @property
     def coverage(self) -> float:

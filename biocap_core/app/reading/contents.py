@@ -82,6 +82,16 @@ def text(field: Field) -> bool:
     return anything(field) and not field.is_numeric and not flags(field)
 
 
+def several_names(field: Field) -> bool:
+    """`ids` of more than one value, and no flags."""
+    return ids(field) and not constant(field) and not labels(field)
+
+
+def several_words(field: Field) -> bool:
+    """A few different texts."""
+    return text(field) and len(field.words) > 1
+
+
 def distinct(field: Field) -> bool:
     """`ids` that differ in every row."""
     return ids(field) and field.is_unique
@@ -135,6 +145,12 @@ def sure_labels(field: Field) -> bool:
         flag_of(word) is not None or name_key(word) in names.ATTACK_WORDS for word in field.words
     )
     return verdicts(field) or (labels(field) and not constant(field) and all(is_attack))
+
+
+def places(field: Field) -> bool:
+    """The places on a short list: 1, 2, 3…, each many times."""
+    count = len(field.words)
+    return 2 < count < len(field.cells) / 2 and field.words == set(map(str, range(1, count + 1)))
 
 
 def grades(field: Field) -> bool:

@@ -111,7 +111,7 @@ def _as_written(source: Any, name: str, reader: Reader, of_samples: bool) -> Lab
     table = reader.table(source, LABELS_HEADER_NAMES, name)
     if isinstance(source, Path) and table.first_row is not None:
         known = reader.opener(LABELS_HEADER_NAMES).names
-        if not any(column.key in known for column in table.fields):
+        if table.first_row[0] and not any(column.key in known for column in table.fields):
             return _without_header(table, source, reader)
         if sum(map(bool, table.header)) == 1 and table.first_row[0]:
             table = _lines(table, source, reader)

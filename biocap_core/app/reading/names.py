@@ -66,6 +66,7 @@ SIDE_OF_FLAG |= dict.fromkeys(joined("is -", "probe query"), "probe")
 _PROBES, _GALLERIES = "probe query search", "gallery candidate reference ref bioref enrolled model"
 _MORE_PROBES = f"{_PROBES} q prb test topic segment"
 _MORE_GALLERIES = f"{_GALLERIES} g gal cand enrol enroll enrolment enrollment doc document neighbor"
+_MORE_GALLERIES += " template"
 _ID_ENDS = "- id name label key file image sample sampleid template templateid"
 _MORE_ID_ENDS = (
     f"{_ID_ENDS} path filename filepath imagepath imageid img url utt wav idx index no referenceid"
@@ -74,10 +75,15 @@ _SUBJECT_ENDS = "subject subjectid person personid identity"
 _MORE_SUBJECT_ENDS = f"{_SUBJECT_ENDS} subj sub pid speaker speakerid spk class user userid"
 
 
+# Alone, such a column names the sample, as in bob's files. Beside an ID, it names the person.
+_PROBE_LABELS, _GALLERY_LABELS = joined(_MORE_PROBES, "label"), joined(_MORE_GALLERIES, "label")
+_LABELS = _PROBE_LABELS | _GALLERY_LABELS
+
+
 def _by_preference(usual: frozenset[str], rarer: frozenset[str]) -> list[frozenset[str]]:
     # bob's files have both probe_key and probe_template_id.
     with_id = frozenset(name for name in usual if name.endswith("id"))
-    return [with_id, usual, rarer - {"q", "g"}]
+    return [with_id, usual - _LABELS, rarer - _LABELS - {"q", "g"}]
 
 
 #: For each role, sets of names. A later set is tried only if the earlier ones find no column.
@@ -85,13 +91,17 @@ ROLE_NAMES = {
     "probe": _by_preference(joined(_PROBES, _ID_ENDS), joined(_MORE_PROBES, _MORE_ID_ENDS)),
     "gallery": _by_preference(joined(_GALLERIES, _ID_ENDS), joined(_MORE_GALLERIES, _MORE_ID_ENDS)),
     "probe_subject": _by_preference(
-        joined(_PROBES, _SUBJECT_ENDS) | {"realid"}, joined(_MORE_PROBES, _MORE_SUBJECT_ENDS)
+        joined(_PROBES, _SUBJECT_ENDS) | {"realid", "trueid"},
+        joined(_MORE_PROBES, _MORE_SUBJECT_ENDS),
     ),
     "gallery_subject": _by_preference(
         joined(_GALLERIES, _SUBJECT_ENDS) | {"claimedid"},
         joined(_MORE_GALLERIES, _MORE_SUBJECT_ENDS),
     ),
 }
+for _side, _labels in (("probe", _PROBE_LABELS), ("gallery", _GALLERY_LABELS)):
+    ROLE_NAMES[_side].append(_labels)
+    ROLE_NAMES[f"{_side}_subject"].append(_labels)
 ANY_ROLE_NAME = {role: frozenset().union(*names) for role, names in ROLE_NAMES.items()}
 SUBJECT_NAMES = joined(_SUBJECT_ENDS) | joined("identityid")
 _PAIRED = {
@@ -107,6 +117,9 @@ PAIRED_NAMES = {
 #: Names of the gallery's column which say that the rows are what a search returned.
 CANDIDATE_NAMES = joined("candidate cand neighbor", f"{_MORE_ID_ENDS} {_MORE_SUBJECT_ENDS}")
 NEIGHBOUR_NAMES = joined("i idx ids index indices labels neighbors neighbours")
+#: A speaker's enrolled model, or else the network that gave the score.
+MODEL_NAMES = joined("model", "- name")
+MATCHER_NAMES = joined("matcher system algorithm method vendor modality", "- name id")
 TRIAL_NAMES = joined("trial pair", "- id")
 FOLD_NAMES = joined("fold", "- id no")
 
@@ -122,10 +135,14 @@ def setting_names(side: str, setting: str) -> frozenset[str]:
 # What a matcher gives, and what stands beside it.
 
 VALUE_NAMES = joined("score scores similarity distance dist")
-RANK_NAMES = joined("rank ranks position")
+RANK_NAMES = joined("rank ranks ranking position topk")
 #: What marks a row as the header of scores. A bare word such as ``test`` could be data.
 SCORE_HEADER_NAMES = VALUE_NAMES.union({"rank"}, *ANY_ROLE_NAME.values()) - (
     joined(f"{_MORE_PROBES} {_MORE_GALLERIES}") - joined(f"{_PROBES} {_GALLERIES}")
+)
+#: Last words of further columns beside scores that are no matcher's.
+RUN_WORDS = (
+    CIRCUMSTANCES | DETECTOR_WORDS | joined("gap status batch year position nfiq shift count")
 )
 DECISION_NAMES = joined("- is y", "pred predicted prediction decision accept accepted correct hit")
 BOOKKEEPING_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("idx id row")
@@ -152,10 +169,12 @@ MATED_NAMES |= joined(
 MATED_NAMES |= joined("label labels lab truth groundtruth gt y ytrue truelabel class")
 NON_MATED_NAMES = joined("- is", "impostor imposter nonmate nonmated nonmatch nontarget different")
 #: Cells that say what they mean under any heading.
-VERDICTS = dict.fromkeys(joined("target tgt genuine gen same mate mated client relevant"), 1.0)
+VERDICTS = dict.fromkeys(
+    joined("target tgt genuine gen same mate mated client relevant intra"), 1.0
+)
 VERDICTS |= dict.fromkeys(
     joined("nontarget nontgt impostor imposter imp different diff nonmate nonmated")
-    | joined("notrelevant nonrelevant irrelevant"),
+    | joined("notrelevant nonrelevant irrelevant inter"),
     0.0,
 )
 #: Cells that need the heading: a matcher's decision is written in the same way.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from biocap_core.app.messages import WARNING, counted_examples, examples, option_text, with_ids
 from biocap_core.app.reading.labels import Labels, header_note
-from biocap_core.app.reading.patterns import people_by_pattern
+from biocap_core.app.reading.patterns import pattern_option, people_by_pattern
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.tables.ids import plain_whole_numbers, rows_by_id
@@ -105,7 +105,7 @@ def _in_order(labels: Labels, count: int, what: str, reader: Reader) -> np.ndarr
     return np.arange(count)
 
 
-def with_pattern(roster: Roster, source: str, reader: Reader) -> Roster:
+def with_pattern(roster: Roster, source: str, reader: Reader, are_probes: bool = False) -> Roster:
     """The roster with the people that --pattern finds; the same one if it fits no name."""
     names, pattern = roster.names, reader.pattern
     if pattern is None and roster.people is None:
@@ -115,6 +115,11 @@ def with_pattern(roster: Roster, source: str, reader: Reader) -> Roster:
     people = np.array(people_by_pattern(names.tolist(), pattern, source), dtype=object)
     if not (people.any() if reader.pattern else people.all()):
         return roster
+    if len(set(people) - {""}) == 1 and len(set(names)) > 3 and reader.labelled and not are_probes:
+        raise InputError(
+            f"{source}: {option_text('pattern', pattern)} makes one person, {max(people)!r}, of "
+            f"{examples(names)}; pass another, such as {pattern_option(names)}"
+        )
     people[people == ""] = None
     # A list of file names is no list of people: the pattern has found those in it.
     if not roster.has_ids and pd.Index(names).is_unique:

@@ -7,6 +7,7 @@ from biocap_core.app.messages import option_text
 from biocap_core.errors import InputError
 
 PERSON = "{person}"
+_LAST_FOLDER = "([^/]+)/[^/]*$"
 
 
 def people_by_pattern(
@@ -46,7 +47,7 @@ def likely_patterns(names: Sequence[str]) -> list[str]:
     likely = []
     for mark in "/_-. ":
         at_start = f"{PERSON}{mark}*", f"^(.+)[{mark}][^{mark}]*$", f"^(.+?)[{mark}]"
-        for pattern in (*at_start, f"*{mark}{PERSON}"):
+        for pattern in (*at_start, _LAST_FOLDER if mark == "/" else f"*{mark}{PERSON}"):
             try:
                 people = people_by_pattern(names, pattern, "")
             except InputError:

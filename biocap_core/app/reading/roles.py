@@ -167,7 +167,8 @@ class Roles:
             return [min(fitting, key=lambda column: (column.is_numeric, column.key))]
         options = (column_option(rule.role, column.option_name) for column in fitting[:6])
         raise InputError(
-            f"{self.table.name}: which of {examples((c.option_name for c in fitting), 6)} is the "
+            f"{self.table.name}: which of "
+            f"{examples((column.option_name for column in fitting), 6)} is the "
             f"{rule.role.replace('_', ' ')}? Pass {' or '.join(options)}"
         )
 
@@ -185,7 +186,9 @@ class Roles:
         def titles(fields: Sequence[Field]) -> tuple[str, ...]:
             return tuple(column.name or f"column {column.place + 1}" for column in fields)
 
-        unused = sorted([*self.free, *self.all("ignore"), *self.all("-")], key=lambda c: c.place)
+        unused = sorted(
+            [*self.free, *self.all("ignore"), *self.all("-")], key=lambda column: column.place
+        )
         used = {role: titles(self.all(role)) for role in self.places if role not in ("ignore", "-")}
         layout = f"{layout}, in {self.layout} layout" if self.layout else layout
         return FileReading(self.table.name, layout, used, titles(unused))
@@ -232,7 +235,10 @@ def _follow_layout(roles: Roles, layouts: Sequence[Layout]) -> None:
             if len(slots) != len(fields) or len(slots) + len(stated) != len(layout.slots):
                 continue
             pairs = list(zip(slots, fields, strict=True))
-            if all(role == "-" if c in ignored else holds(c) for (role, holds), c in pairs):
+            if all(
+                role == "-" if column in ignored else holds(column)
+                for (role, holds), column in pairs
+            ):
                 for (role, _), column in pairs:
                     roles.give(role, [] if column in ignored else [column])
                 roles.layout = layout.name
@@ -245,14 +251,26 @@ def starts_with_header(table: Table, usual_names: Collection[str]) -> bool:
         return True
     columns = table.fields[:50]
     # A word that recurs below, as `target` does, is a value.
-    headed = [c for c in columns if not is_number(c.name) and c.name not in c.words]
-    if any(c.key in usual_names for c in headed):
+    headed = [
+        column
+        for column in columns
+        if not is_number(column.name) and column.name not in column.words
+    ]
+    if any(column.key in usual_names for column in headed):
         return True
     if any(is_fraction(cell) for cell in table.header[:50]):
         return False
-    numbers = [column.name for column in columns if column.name.isdecimal() and column.is_numeric]
+    numbered = [column for column in columns if column.name.isdecimal() and column.is_numeric]
+    numbers = [column.name for column in numbered]
+    # pandas heads columns that have no name with 0, 1, 2…, and writes a fraction's zero as 0.0.
+    if numbers == list(map(str, range(len(numbers)))) and any(
+        column.has_fractions and column.name not in column.ids.categories for column in numbered[:2]
+    ):
+        return True
     counts = any(numbers == [str(start + at) for at in range(len(numbers))] for start in (0, 1))
-    above_fractions = {c.name for c in columns if c.name.isdecimal() and c.has_fractions}
+    above_fractions = {
+        column.name for column in columns if column.name.isdecimal() and column.has_fractions
+    }
     if len(numbers) > 2 and (counts or len(above_fractions) == len(numbers)):
         return True
     return any(

@@ -73,6 +73,13 @@ class Roster:
         """Whether the IDs are only positions, even if a file gave them."""
         return all(sample == str(place) for place, sample in enumerate(self.ids))
 
+    @cached_property
+    def is_counted(self) -> bool:
+        """Whether the IDs are the numbers from 0 or from 1, in any order."""
+        ids = set(self.ids)
+        start = int("0" not in ids)
+        return all(str(start + place) in ids for place in range(len(self)))
+
     @property
     def names(self) -> np.ndarray | None:
         """What the samples are called: their IDs, or else their people."""
@@ -104,7 +111,11 @@ def _sides(roles: Roles) -> np.ndarray | None:
     """The side of each sample; None if nothing tells, or all are on one."""
     column = roles.get("side")
     if column is None:
-        splits = (c for c in roles.free if c.key in names.SPLIT_NAMES and len(c.words) > 1)
+        splits = (
+            column
+            for column in roles.free
+            if column.key in names.SPLIT_NAMES and len(column.words) > 1
+        )
         column = next(splits, None)
         if column is None:
             return None

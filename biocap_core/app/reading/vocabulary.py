@@ -13,11 +13,10 @@ _PAIR_ROLES = tuple(names.ROLE_NAMES)
 
 def _pair(*roles: str) -> list[Usual]:
     # A rarer name, such as `test`, may as well be that of a matcher.
-    tests = contents.anything, contents.anything, contents.ids
     return [
-        Usual(role, usual, holds)
+        Usual(role, usual - names.MODEL_NAMES, contents.anything if place < 2 else contents.ids)
         for role in roles
-        for usual, holds in zip(names.ROLE_NAMES[role], tests, strict=True)
+        for place, usual in enumerate(names.ROLE_NAMES[role])
     ]
 
 
@@ -37,11 +36,18 @@ _ATTACKS = (
     Usual("attack", None, contents.attack_types, "all"),
 )
 _FOLD = Usual("fold", names.FOLD_NAMES, contents.ids, "any")
+#: Names of the gallery's column that hold only where another names the probes.
+LOOSE_GALLERY = (
+    Usual("gallery", names.MODEL_NAMES, contents.several_names),
+    Usual("gallery", joined("target match", "- id"), contents.several_names),
+)
+#: In a table with all the scores in one column, the one that says whose each is.
+MATCHER = Usual("matcher", names.MODEL_NAMES | names.MATCHER_NAMES, contents.several_words)
 #: The sides of a table whose columns do not say which is the probe.
 PAIRED = [Usual(role, usual, contents.ids, "any") for role, usual in names.PAIRED_NAMES.items()]
 
 SCORES = Vocabulary(
-    stated=(*_PAIR_ROLES, "score", "rank", "mated", *SPLIT_ROLES, "fold"),
+    stated=(*_PAIR_ROLES, "score", "rank", "mated", *SPLIT_ROLES, "fold", "matcher"),
     usual=(
         *_pair(*_PAIR_ROLES),
         *LABEL,
@@ -64,6 +70,7 @@ SCORES = Vocabulary(
         Layout("Kaldi's", "gallery:ids probe:ids score:numbers mated:verdicts"),
         Layout("Kaldi's", "mated:verdicts gallery:ids probe:ids score:numbers"),
         Layout("Kaldi's", "score:numbers gallery:ids probe:ids mated:verdicts"),
+        Layout("a plain", "probe:text rank:places gallery:text score:numbers"),
         Layout("bob's", "gallery_subject:whole probe_subject:whole probe:text score:numbers"),
         Layout("SpeechBrain's", "gallery:ids probe:ids mated:sure_labels score:numbers"),
         Layout("a plain", "probe:ids gallery:ids score:numbers mated:sure_labels"),
@@ -86,9 +93,11 @@ SCORES = Vocabulary(
         Layout("a plain", "probe:ids score:fractions gallery:ids"),
         Layout("a plain", "score:numbers mated:sure_labels"),
         Layout("a plain", "mated:sure_labels score:numbers"),
-        Layout("a plain", "trial:distinct score:numbers"),
-        Layout("a plain", "-:ids score:numbers"),
-        Layout("a plain", "score:numbers -:ids"),
+        Layout("a plain", "trial:distinct score:fractions"),
+        Layout("a plain", "-:ids score:fractions"),
+        Layout("a plain", "score:fractions -:ids"),
+        Layout("a plain", "-:text score:numbers"),
+        Layout("a plain", "score:numbers -:text"),
         Layout("a plain", "score:numbers"),
     ),
 )
@@ -121,6 +130,7 @@ _PROBE_OF_TRUTH = (*_pair("probe"), Usual("probe", {"id"}))
 #: A truth's column of mates, by preference. The third holds people, and the others gallery IDs.
 MATE = (
     *_pair("gallery"),
+    Usual("gallery", names.MODEL_NAMES),
     Usual("gallery", joined("mate mateid")),
     Usual("person", _MATE_SUBJECTS),
     Usual("gallery", joined("truth match label")),

@@ -430,7 +430,11 @@ def labels_against_the_key():
 def flags_of_no_name():
     probes, entries = np.divmod(np.arange(144), 12)
     table = pd.DataFrame(
-        {"probe": probes, "gallery": (entries + 5) % 12, "score": SCORES[::3].ravel()}
+        {
+            "probe": probes,
+            "gallery": (entries + 3) % 12,
+            "score": NOISE[:144] + 0.5 * (probes == entries),
+        }
     )
     save(table.assign(ok=probes == entries))
     return Case("s.csv", check="second-truth")

@@ -121,13 +121,13 @@ def test_a_code_page_is_detected_and_matches_a_unicode_file(write, encoding, nam
 
 
 def test_names_that_a_wrong_code_page_parts_lead_to_the_option_that_mends_them(write):
-    matrix = write("m.csv", ",Bo,Sá\np,1,0\nq,0,1\n")
-    truth = write("t.csv", "probe,mate\np,Bo\nq,Sá\n".encode("cp850"))
+    matrix = write("m.csv", ",Bo,Lê\np,1,0\nq,0,1\n")
+    truth = write("t.csv", "probe,mate\np,Bo\nq,Lê\n".encode("cp850"))
     with pytest.raises(InputError, match="match nothing in the other.*--encoding"):
         read_scores(matrix, truth=truth)
     assert read_scores(matrix, truth=truth, encoding="cp850").mates.tolist() == [0, 1]
     with pytest.raises(InputError, match="no probe has a mate.*--encoding"):
-        truth = write("t.csv", "probe,mate\nq,Sá\n".encode("cp850"))
+        truth = write("t.csv", "probe,mate\nq,Lê\n".encode("cp850"))
         read_scores(matrix, truth=truth, accept="encoding")
 
 

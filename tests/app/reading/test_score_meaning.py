@@ -109,7 +109,7 @@ def test_two_inputs_with_one_name_are_refused_until_named(write):
 @pytest.mark.parametrize(("probe", "entry"), [("7", "007"), ("7", "7.0"), ("ann", "Ann")])
 def test_ids_that_nearly_match_stop_the_run_or_stay_apart(write, probe, entry):
     matrix = write("m.csv", f",b,{entry}\nb,1,0\n{probe},0,1\n")
-    with pytest.raises(InputError, match=f"'{probe}' and '{entry}'"):
+    with pytest.raises(InputError, match=" and ".join(map(repr, sorted([probe, entry])))):
         read_scores(matrix)
     scores = read_scores(matrix, accept="similar-ids")
     assert (scores.mates < 0).sum() == 1

@@ -106,9 +106,8 @@ def look_alikes(
         return spelling(name).removesuffix(".0").lstrip("0")
 
     by_plain = {plain(name): name for name in sorted(first) if name}
-    pairs = sorted(
-        (by_plain[plain(name)], name) for name in second if by_plain.get(plain(name), name) != name
-    )
+    twins = ((by_plain.get(plain(name), name), name) for name in second)
+    pairs = sorted({(min(pair), max(pair)) for pair in twins if pair[0] != pair[1]})
     if not pairs:
         return
     example = " and ".join(map(repr, pairs[0]))

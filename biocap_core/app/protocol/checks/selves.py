@@ -32,7 +32,9 @@ def same_sample(decided: Decided) -> Findings:
     request, is_one = decided.request, decided.protocol.equal_ids_are_one_sample
     if decided.protocol.trials or decided.protocol.mirrored or request.apart:
         return
-    candidates = {name: (m, decided.persons[name]) for name, m in possible_selves(decided).items()}
+    candidates = {
+        name: (matcher, decided.persons[name]) for name, matcher in possible_selves(decided).items()
+    }
     for name, matcher in decided.inputs.items() if decided.truth is None else ():
         alike = spelled_alike(matcher)
         candidates |= {name: alike} if alike else {}
@@ -79,7 +81,8 @@ def all_pairs(decided: Decided) -> Findings:
     if decided.protocol.trials or decided.protocol.mates not in ("equal IDs", "people"):
         return
     if not any(
-        has_mates_of_other_ids(m, decided.persons[name]) for name, m in decided.inputs.items()
+        has_mates_of_other_ids(matcher, decided.persons[name])
+        for name, matcher in decided.inputs.items()
     ):
         for name, matcher in decided.inputs.items():
             yield from _question_equal_ids(name, matcher)

@@ -80,12 +80,17 @@ def archive_samples(archive: Table, reader: SampleReader) -> Contents:
     archive = _with_sides_joined(archive, reader)
     ignored = reader.columns.places("ignore", archive.header, by_number=False)
     usable = [column for column in archive.fields if column.shape and column.place not in ignored]
-    are_vectors = all(len(c.shape) == 1 and c.is_typed and c.has_fractions for c in usable)
+    are_vectors = all(
+        len(column.shape) == 1 and column.is_typed and column.has_fractions for column in usable
+    )
     if len(usable) > 4 and are_vectors and len({column.shape for column in usable}) == 1:
         reader.notes.append(
             f"{archive.name}: each array was read as a sample, with its name as ID."
         )
-        vectors, ids = np.array([c.array for c in usable]), as_texts([c.name for c in usable])
+        vectors, ids = (
+            np.array([column.array for column in usable]),
+            as_texts([column.name for column in usable]),
+        )
         return array_contents(archive.name, vectors, reader, ids=ids)
     roles = resolve(archive, SAMPLE_ARRAYS, reader.columns)
     if "features" not in roles or not roles["features"].shape:
@@ -167,7 +172,9 @@ def _with_sides_joined(archive: Table, reader: SampleReader) -> Table:
         return archive
     counts = [len(column.cells) for column in vectors[0]]
     paired = [column for pair in pairs.values() for column in pair]
-    arrays = {c.name: np.asarray(c.array) for c in archive.fields if c not in paired}
+    arrays = {
+        column.name: np.asarray(column.array) for column in archive.fields if column not in paired
+    }
     arrays["side"] = np.repeat(["gallery", "probe"], counts)
     for name, pair in pairs.items():
         both = [np.asarray(column.array).squeeze() for column in pair]

@@ -23,7 +23,7 @@ def with_people(contents: Contents, reader: SampleReader) -> Contents:
         if reader.labels.is_attack is not None:
             is_labelled_so = reader.labels.is_attack[rows] & (rows >= 0)
             is_attack = is_labelled_so if is_attack is None else is_attack | is_labelled_so
-    fitted = with_pattern(roster, source, reader)
+    fitted = with_pattern(roster, source, reader, reader.part == "probe")
     if reader.pattern and fitted is roster and roster.names is not None:
         if roster.people is None or pd.Index(roster.people).is_unique:
             raise InputError(

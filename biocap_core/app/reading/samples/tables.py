@@ -75,8 +75,14 @@ def _roles(table: Table, as_opened: Table, reader: SampleReader) -> Roles:
     roles.follow([*reader.facts, *SIDES_AND_ATTACKS, *_people_and_ids(reader)])
     if reader.needs_people and "person" not in roles and "id" not in roles:
         _refuse_nameless(roles, as_opened)
+    if reader.needs_people and "person" in roles and not reader.columns.label_column:
+        _refuse_classes_as_people(roles)
     numeric = [column for column in roles.free if column.is_numeric and column.examples]
-    masks = [c for c in numeric if names.MASK_WORDS & set(names.words(c.name.rstrip(digits)))]
+    masks = [
+        column
+        for column in numeric
+        if names.MASK_WORDS & set(names.words(column.name.rstrip(digits)))
+    ]
     if "mask" not in roles and 2 * len(masks) == len(numeric):
         roles.give("mask", masks)
     roles.give("features", _features(roles, stated, reader))
@@ -109,7 +115,12 @@ def _people_and_ids(reader: SampleReader) -> list[Usual]:
         people = [
             Usual("person", names.PERSON_NAMES, if_several="agree"),
             Usual("person", {"id", "name"}, could_name_people, "agree"),
-            Usual("person", None, lambda c: is_other_text(c) and could_name_people(c), "agree"),
+            Usual(
+                "person",
+                None,
+                lambda column: is_other_text(column) and could_name_people(column),
+                "agree",
+            ),
         ]
     return [
         Usual("id", None, is_in_labels, "any"),
@@ -119,6 +130,21 @@ def _people_and_ids(reader: SampleReader) -> list[Usual]:
         Usual("id", None, _holds_images, "any"),
         Usual("id", None, lambda column: is_other_text(column) and _are_ids(column), "any"),
     ]
+
+
+def _refuse_classes_as_people(roles: Roles) -> None:
+    """A column `label` of two or three values, beside one of more names, may hold classes."""
+    label = roles["person"]
+    if "person" in roles.stated or not label.key.startswith(("label", "class")):
+        return
+    for column in roles.free if 0 < len(label.words) <= 3 else ():
+        is_named = contents.text(column) or (contents.whole(column) and column.key.endswith("id"))
+        if is_named and len(label.words) < len(column.labels.categories) <= roles.table.height / 2:
+            options = " or ".join(column_option("person", c.option_name) for c in (column, label))
+            raise InputError(
+                f"{roles.table.name}: which of {column.title}, {label.title} is the person? Pass "
+                f"{options}"
+            )
 
 
 def _are_ids(column: Field) -> bool:
@@ -179,7 +205,9 @@ def _without_detections(numeric: list[Field]) -> list[Field]:
     if sum(column.key.rstrip(digits) in names.EMBEDDING_NAMES for column in numeric) < 4:
         return numeric
     return [
-        c for c in numeric if names.DETECTOR_WORDS.isdisjoint(names.words(c.name.rstrip(digits)))
+        column
+        for column in numeric
+        if names.DETECTOR_WORDS.isdisjoint(names.words(column.name.rstrip(digits)))
     ]
 
 

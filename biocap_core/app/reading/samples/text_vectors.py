@@ -22,6 +22,11 @@ _VECTOR = re.compile(
 _WRAPPING = re.compile(r"^\w*[\[({]+|[\])}].*$", re.DOTALL)
 
 
+def _plain(text: str) -> str:
+    """Without the np.float32(…) that NumPy 2 prints around each number of a list."""
+    return re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text) if "np." in text else text
+
+
 def with_text_vectors_parsed(table: Table, folder: Path, reader: Reader) -> Table:
     """The table with a column for each number of such cells, if its features are kept so."""
     places = [column.place for column in _vector_columns(table, folder, reader)]
@@ -47,7 +52,10 @@ def _vector_columns(table: Table, folder: Path, reader: Reader) -> list[Field]:
     """
     texts = [column for column in table.fields if not column.is_typed and column.examples]
     vectors = [
-        c for c in texts if 2 * sum(map(bool, map(_VECTOR.match, c.examples))) > len(c.examples)
+        column
+        for column in texts
+        if 2 * sum(map(bool, map(_VECTOR.match, map(_plain, column.examples))))
+        > len(column.examples)
     ]
     ignored = reader.columns.places("ignore", table.header) if vectors else []
     vectors = [column for column in vectors if column.place not in ignored]
@@ -63,7 +71,7 @@ def _vectors(table: Table, column: Field) -> pa.ChunkedArray:
     vectors = []
     for row, text in enumerate(column.texts):
         try:
-            items = re.split(r"[\s,;]+", _WRAPPING.sub("", text).strip(" ,\n"))
+            items = re.split(r"[\s,;]+", _WRAPPING.sub("", _plain(text)).strip(" ,\n"))
             vectors.append(np.array(items, float))
         except ValueError:
             why = "was cut short with ... in printing" if "..." in text else "is no list of numbers"

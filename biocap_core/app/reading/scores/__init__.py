@@ -104,6 +104,8 @@ def _of_table(table: Table, request: Request) -> list[Comparisons]:
         (table,) = request.opener((), table.fields[0].notation).tables(pairs, table.name)
     has_header = starts_with_header(table, request.columns.names | SCORE_HEADER_NAMES)
     rows = table if has_header else table.headerless()
+    if request.one_kind and not has_header and rows.height == 1 and table.width > 5:
+        return [_of_array(table.name, rows.numbers(rows.fields), request)]  # All on one line.
     matchers = split_scores(rows, request)
     if matchers:
         return matchers
@@ -134,7 +136,7 @@ def _of_table(table: Table, request: Request) -> list[Comparisons]:
 def _could_be_matrix(table: Table, request: Request) -> bool:
     """Whether the first column could hold the probes' IDs, and the first row gallery numbers."""
     first, *others = table.fields
-    if request.one_kind or len(others) < 2 or not table.height:
+    if request.one_kind or len(others) < 2 or not table.height or is_number(first.name):
         return False
     are_entries = all(column.name.isdigit() and column.is_numeric for column in others)
     is_distinct = first.is_unique and first.name not in first.ids.categories

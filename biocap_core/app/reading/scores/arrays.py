@@ -24,7 +24,7 @@ from biocap_core.errors import InputError
 
 
 def array_comparisons(source: str, values: np.ndarray, request: Request) -> Comparisons:
-    """``values[probe, gallery]``, or a bare list of trials' scores. The IDs are 0, 1, 2…"""
+    """``values[probe, gallery]``, or trials' scores, bare or beside labels. The IDs are 0, 1, 2…"""
     is_list = request.has_truth and values.squeeze().ndim == 1 and values.shape[0] > 1
     # Scores of one kind are a list in any shape, such as (probes, non-mates).
     is_list |= request.one_kind and values.ndim in (1, 2)
@@ -37,6 +37,17 @@ def array_comparisons(source: str, values: np.ndarray, request: Request) -> Comp
     if is_list:
         return Comparisons.of_list(source, values.ravel())
     values = values.T if request.transpose else values
+    is_label = (
+        [set(np.unique(column)) == {0, 1} for column in values.T] if values.shape[1] == 2 else []
+    )
+    if sum(is_label) == 1 and len(values) > 9 and not (request.has_truth or request.has_labels):
+        labels, scores = values.T[:: 1 if is_label[0] else -1]
+        return replace(
+            Comparisons.of_list(source, scores),
+            mated=labels.astype(float),
+            label_name="label",
+            label_is_stated=True,
+        )
     return Comparisons.of_matrix(source, values)
 
 
@@ -56,6 +67,9 @@ def archive_comparisons(archive: Table, request: Request) -> list[Comparisons]:
         people = entries.ids if entries.people is None else entries.people
         probes = replace(probes, people=np.where(mates >= 0, people[mates], ""))
     request.account_for(roles, "an archive of matrices")
+    first = array_comparisons(source, next(iter(matrices.values())), request)
+    if not first.has_ids and len(matrices) == 1:
+        return [first]
     matchers = []
     for name, values in matrices.items():
         matcher = _with_mask(array_comparisons(source, values, request), roles, request)
@@ -64,7 +78,7 @@ def archive_comparisons(archive: Table, request: Request) -> list[Comparisons]:
                 matcher,
                 probes=probes,
                 entries=entries,
-                ids_are_shared=probes.has_ids or "person" in roles,
+                has_one_roster=True if "id" in roles or "person" in roles else None,
                 kind="distances" if is_named_as_distance(name) else "scores",
                 column=name if len(matrices) > 1 else None,
             )
@@ -114,7 +128,9 @@ def _refuse_other_matrices(roles: Roles) -> None:
     """Stop if a matrix beside one of scores could as well hold candidates, or mark the mates."""
     matrices = {column: np.asarray(column.array) for column in roles.all("score")}
     binary = [column for column, matrix in matrices.items() if _is_binary(matrix)]
-    has_scores = any(c not in binary and not pd.isna(m).all() for c, m in matrices.items())
+    has_scores = any(
+        column not in binary and not pd.isna(matcher).all() for column, matcher in matrices.items()
+    )
     as_matchers = " ".join(column_option("score", column.option_name) for column in matrices)
     for column, matrix in matrices.items():
         if column.key in NEIGHBOUR_NAMES and matrix.dtype.kind in "iu":

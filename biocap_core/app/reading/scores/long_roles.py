@@ -9,12 +9,13 @@ from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.roles import Roles, Usual, Vocabulary, resolve
 from biocap_core.app.reading.tables import Table
 from biocap_core.app.reading.tables.ids import name_key
-from biocap_core.app.reading.vocabulary import PAIRED, SCORES
+from biocap_core.app.reading.vocabulary import LOOSE_GALLERY, PAIRED, SCORES
 
 #: In `Roles.layout`: nothing says which of the two columns of IDs holds the probes.
 UNORDERED = "an unordered"
 # A table with more columns of numbers than this is a matrix, unless its names say otherwise.
 _MOST_UNNAMED_MATCHERS = 8
+_BESIDE_SCORES = names.DECISION_NAMES | names.BOOKKEEPING_NAMES
 _FIRSTS_OF_A_PAIR = names.PAIRED_NAMES["probe"] | names.PAIRED_NAMES["probe_subject"]
 
 
@@ -49,10 +50,14 @@ def long_roles(table: Table, request: Request) -> Roles | None:
     is_series = any(key[:-1] + "3" in keys for key in keys & _FIRSTS_OF_A_PAIR)
     pairing = [] if is_series else PAIRED
     if is_wide:  # The type of each of a matrix's many columns is not worth finding.
-        usual = [rule for rule in vocabulary.usual if rule.names is not None]
+        usual = [rule for rule in (*vocabulary.usual, *LOOSE_GALLERY) if rule.names is not None]
         if lacking_sides(_resolved(table, replace(vocabulary, usual=[*usual, *pairing]), request)):
             return None
     roles = _resolved(table, vocabulary, request)
+    if "probe" not in lacking_sides(roles):
+        has_score = any(column.key in names.VALUE_NAMES for column in table.fields)
+        roles.follow(LOOSE_GALLERY[: 2 if has_score and lacking_sides(roles) else 1])
+    _follow_stated_pair(roles)
     if not lacking_sides(roles) or not any(table.header):
         return roles if "score" in roles or not lacking_sides(roles) else None
     if len(lacking_sides(roles)) == 2:
@@ -84,22 +89,39 @@ def _resolved(table: Table, vocabulary: Vocabulary, request: Request) -> Roles:
     return roles
 
 
+def _follow_stated_pair(roles: Roles) -> None:
+    """Once ``file2`` is said to be the probe, ``subject2`` is its person."""
+    for side in roles.stated.intersection(SIDES):
+        for mark in SIDES:
+            if roles[side].key in names.PAIRED_NAMES[mark]:
+                subjects = names.PAIRED_NAMES[f"{mark}_subject"]
+                roles.follow([Usual(f"{side}_subject", subjects, contents.ids, "any")])
+
+
 def _by_types(roles: Roles, has_value_name: bool, request: Request) -> Roles | None:
     """Give the sides to the columns of text; or else take a list of scores without IDs."""
     lacking = lacking_sides(roles)
-    texts = [c for c in roles.free if contents.text(c) and c.key not in names.TRIAL_NAMES]
+    no_ids = names.TRIAL_NAMES | names.MATCHER_NAMES
+    texts = [column for column in roles.free if contents.text(column) and column.key not in no_ids]
+    texts = [
+        column for column in texts if len(texts) == len(lacking) or not contents.constant(column)
+    ]
     if "probe" in roles and roles["probe"].is_unique and not has_value_name:
         # In a matrix, the probes' people may follow their IDs.
         texts = [column for column in texts if column.key not in names.SUBJECT_NAMES]
     if len(texts) == len(lacking) and (len(lacking) == 2 or texts[0].name):
         # By name, so that the order of the columns does not matter.
-        for side, column in zip(lacking, sorted(texts, key=lambda c: c.key), strict=True):
+        for side, column in zip(lacking, sorted(texts, key=lambda column: column.key), strict=True):
             roles.give(side, [column])
         return replace(roles, layout=UNORDERED) if len(lacking) == 2 else roles
     if len(lacking) < 2 or len(texts) > 1:
         return None
     roles.follow([Usual("trial", names.TRIAL_NAMES, contents.distinct, "any")])
     has_score = has_value_name or request.trials or "score" in roles
+    has_score |= (
+        all(column.has_fractions or column.key in _BESIDE_SCORES for column in roles.free)
+        and "mated" in roles
+    )
     is_plain = has_score or "trial" in roles or roles.table.width == 2 + len(texts)
     is_labelled = "mated" in roles or (request.has_truth and has_score)
     is_list = roles.table.width == 1 or request.one_kind or (is_labelled and is_plain)

@@ -1,5 +1,6 @@
 """A score table with a row for each comparison."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from biocap_core.app.reading.scores.long_roles import UNORDERED, lacking_sides
 from biocap_core.app.reading.scores.matchers import matcher_kinds, refuse_leftovers
 from biocap_core.app.reading.scores.repeats import repeated_pairs
 from biocap_core.app.reading.tables.numbers import is_missing
+from biocap_core.app.reading.vocabulary import MATCHER
 from biocap_core.errors import InputError
 
 _PADDING = "-1"
@@ -26,6 +28,21 @@ _PADDING = "-1"
 def long_comparisons(roles: Roles, request: Request) -> list[Comparisons]:
     """Each matcher in the table."""
     roles = without_attacks(roles, request)
+    roles.follow([MATCHER])
+    if "matcher" not in roles:
+        return _matchers(roles, request)
+    matchers = []
+    for name in sorted(roles["matcher"].labels.categories):
+        rows = roles.table.take(np.asarray(roles["matcher"].labels == name))
+        of_rows = _matchers(replace(roles, table=rows, places=deepcopy(roles.places)), request)
+        matchers += [
+            replace(matcher, column=" ".join(filter(None, (name, matcher.column))))
+            for matcher in of_rows
+        ]
+    return matchers
+
+
+def _matchers(roles: Roles, request: Request) -> list[Comparisons]:
     table, lacking = roles.table, lacking_sides(roles)
     if len(lacking) == 1:
         raise InputError(f"{table.name}: name both sides, with --column probe=… and gallery=…")
@@ -134,7 +151,12 @@ def _pairs(
     cells = probe.codes.astype(np.intp), columns.astype(np.intp)
     entries = entries.take(is_entry)
     pairs = Comparisons(
-        table.name, probes, entries, values, cells=cells, repeats_pairs=repeats_pairs
+        table.name,
+        probes,
+        entries,
+        values,
+        cells=cells,
+        repeats_pairs=repeats_pairs,
     )
     return pairs, keep
 

@@ -15,7 +15,7 @@ from biocap_core.app.reading.vocabulary import LABEL
 from biocap_core.data import Kind
 from biocap_core.errors import InputError
 
-_ABOUT_A_SAMPLE = re.compile(r"(probe|query|gallery|bio.?ref)[\W_]", re.IGNORECASE)
+_ABOUT_A_SAMPLE = re.compile(r"(probe|query|gallery|bio.?ref|num|n)[\W_]", re.IGNORECASE)
 _NO_MATCHER_NAMES = names.DECISION_NAMES | names.BOOKKEEPING_NAMES
 
 
@@ -70,7 +70,7 @@ def _is_named_as_score(column: Field) -> bool:
 
 def _is_circumstance(column: Field) -> bool:
     last_word = names.words(column.name)[-1:]
-    is_about_the_run = not (names.CIRCUMSTANCES | {"gap", "status"}).isdisjoint(last_word)
+    is_about_the_run = len(column.key) > 1 and not names.RUN_WORDS.isdisjoint(last_word)
     return is_about_the_run or bool(_ABOUT_A_SAMPLE.match(column.name))
 
 
@@ -105,11 +105,19 @@ def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray], labelled: boo
         passed = [column for column in numeric if column.key in names.VALUE_NAMES or test(column)]
         numeric = passed if passed or "rank" in roles else numeric
     named = list(filter(_is_named_as_score, numeric))
-    if any(column.key in names.VALUE_NAMES for column in named) and len(named) < len(numeric):
-        stray = min((column for column in numeric if column not in named), key=lambda c: c.key)
-        options = " ".join(column_option("score", column.option_name) for column in numeric)
+    if not any(column.key in names.VALUE_NAMES for column in named):
+        return numeric
+    # Beside a column `score`, a few whole numbers are a count or a code.
+    others = [
+        column
+        for column in numeric
+        if column not in named and (column.has_fractions or not column.words)
+    ]
+    if others:
+        options = " ".join(column_option("score", column.option_name) for column in named + others)
+        stray = min(others, key=lambda column: column.key)
         raise roles.stop_at(stray, "could be one more matcher", f"if it is, pass {options}")
-    return numeric
+    return named
 
 
 def refuse_leftovers(roles: Roles) -> None:

@@ -51,7 +51,9 @@ def table_matrix(table: Table, request: Request) -> Comparisons:
     if "probe" not in roles or (np.array_equal(probes, entries) and not corner.is_unique):
         # The rows are labelled by person, so each is a sample without an ID.
         rows = replace(Roster.numbered(len(probes), probes), groups=rows.groups)
-        matrix = replace(matrix, probes=rows, entries=Roster.numbered(len(entries), entries))
+        people = Roster.numbered(len(entries), entries)
+        is_square = np.array_equal(probes, entries)
+        matrix = replace(matrix, probes=rows, entries=people, has_one_roster=is_square)
         is_turned = request.transpose
     else:
         is_turned = _rows_are_the_gallery(roles, matrix, request)
@@ -83,27 +85,45 @@ def _account(roles: Roles, entries: list[Field], is_turned: bool, request: Reque
 def _roles(table: Table, request: Request) -> Roles:
     """The probes' IDs, any facts about them, and the role ``gallery`` for each column of scores."""
     roles = resolve(table, MATRIX, request.columns)
-    free = roles.free
-    if free and "probe" not in roles and roles.places.get("probe_subject") != [0]:
-        # A spreadsheet's user may have moved the IDs, or put other columns before them.
-        texts = [column for column in free if contents.text(column) and column.is_unique]
-        named = [column for column in free if column.key in ROW_ID_NAMES and contents.ids(column)]
-        is_plain = free[0] in named and (free[0] in texts or not texts)
-        both = [column for column in texts if column in named]
-        candidates = [] if is_plain else both or named or texts
-        roles.give("probe", (candidates or free)[:1])
+    if "probe" not in roles and roles.places.get("probe_subject") != [0]:
+        roles.give("probe", _row_ids(roles))
+    roles.give(
+        "-",
+        (
+            column
+            for column in roles.free
+            if column.key in names.INDEX_NAMES and contents.distinct(column)
+        ),
+    )
     roles.follow(
         [Usual("probe_subject", _SUBJECT_NAMES, contents.ids, "any"), *side_facts(request)]
     )
     ids = set(roles["probe"].ids.categories) if "probe" in roles else set()
     columns = roles.free
     ends = [*columns[:3], *columns[-3:]]
-    facts = [c for c in ends if _FACT_WORDS.intersection(names.words(c.name)[-1:])]
+    facts = [column for column in ends if _FACT_WORDS.intersection(names.words(column.name)[-1:])]
     facts = facts if len(facts) < len(ends) else []
     texts = [column for column in columns if not column.is_numeric]
     others = {*facts, *(texts if 2 * len(texts) < len(columns) else ())}
-    roles.give("gallery", (c for c in columns if c not in others or c.name in ids))
+    roles.give(
+        "gallery", (column for column in columns if column not in others or column.name in ids)
+    )
     return roles
+
+
+def _row_ids(roles: Roles) -> list[Field]:
+    """The column of the probes' IDs, which may have been moved, or have an index before it."""
+    free = roles.free
+    named = [column for column in free if column.key in ROW_ID_NAMES and contents.ids(column)]
+    texts = list(filter(contents.text, free))
+    choices = (
+        [column for column in named if column.key in names.ANY_ROLE_NAME["probe"] | {"id"}],
+        [column for column in named if column in texts],
+        [column for column in texts if column.is_unique],
+        named,
+        [] if "probe_subject" in roles and free and free[0].has_fractions else texts + free,
+    )
+    return next(filter(None, choices), [])[:1]
 
 
 def _without_ids(table: Table, request: Request) -> Comparisons | None:

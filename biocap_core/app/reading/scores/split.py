@@ -104,7 +104,8 @@ def split_scores(table: Table, request: Request) -> list[Comparisons]:
     kinds = [[table.fields[place] for place in kind] for kind in zip(*pairs.values(), strict=True)]
     scores = [_scores_of_one_kind(table, fields, request) for fields in kinds]
     roles.places = {
-        role: [c.place for c in kind] for role, kind in zip(SPLIT_ROLES, kinds, strict=True)
+        role: [column.place for column in kind]
+        for role, kind in zip(SPLIT_ROLES, kinds, strict=True)
     }
     request.account_for(roles, "mated and non-mated scores apart")
     matchers = []

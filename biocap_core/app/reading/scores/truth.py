@@ -18,8 +18,9 @@ from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.scores.matchers import refuse_leftovers
 from biocap_core.app.reading.tables import Field, Table
-from biocap_core.app.reading.tables.ids import stem
+from biocap_core.app.reading.tables.ids import plain_whole_numbers, stem
 from biocap_core.app.reading.tables.lfw import lfw_pairs
+from biocap_core.app.reading.tables.numbers import is_number
 from biocap_core.app.reading.vocabulary import (
     JUDGEMENT,
     MATE,
@@ -63,7 +64,11 @@ def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> T
         roles = replace(roles, table=table.take(~attacks))
     refuse_leftovers(roles)
     request.account_for(roles, "a key" if "mated" in roles else "the probes' mates")
-    return replace(_of_roles(roles), ignored=ignored)
+    truth = _of_roles(roles)
+    if entries.isdisjoint(truth.mates) and not entries.isdisjoint(plain_whole_numbers(truth.mates)):
+        # pandas writes 7.0 for 7 in a column that has blanks, as that of the mates may.
+        truth = replace(truth, mates=plain_whole_numbers(truth.mates))
+    return replace(truth, ignored=ignored)
 
 
 def _starts_with_a_pair(table: Table, scored_ids: set[str], request: Request) -> bool:
@@ -71,11 +76,31 @@ def _starts_with_a_pair(table: Table, scored_ids: set[str], request: Request) ->
     if table.first_row is None:
         return False
     known = request.columns.names | TRUTH_HEADER_NAMES
-    values = [c for c in table.fields if c.name in scored_ids or c.name in c.words]
+    values = [
+        column
+        for column in table.fields
+        if column.name in scored_ids or column.name in column.words
+    ]
     if any(column.key in known and column not in values for column in table.fields):
         return False
-    is_label = (cell and contents.flag_of(cell) is not None for cell in table.header)
-    if values or any(is_label) or set(table.header) & set(request.ignored.labels):
+    # A label is like those below it, as `target` is above `nontarget`, and `same` is not above 1.
+    are_labels = (
+        contents.flags(column)
+        and contents.flag_of(column.name) is not None
+        and column.name != ""
+        and is_number(column.name) == column.is_numeric
+        and (column.key in names.VERDICTS) == contents.verdicts(column)
+        for column in table.fields
+    )
+    is_lone_label = not table.height and any(
+        cell and contents.flag_of(cell) is not None for cell in table.header
+    )
+    if (
+        values
+        or any(are_labels)
+        or is_lone_label
+        or set(table.header) & set(request.ignored.labels)
+    ):
         return True
     first = table.first_row
     if table.width == 2 and first[1] and not any(map(str.isdigit, "".join(first))):
@@ -103,7 +128,11 @@ def _roles(table: Table, names_trials: bool, request: Request) -> Roles:
     if "mated" not in roles:
         _refuse_unnamed_label(roles, len(lacking))
     # A column with one value names nobody.
-    free = [c for c in roles.free if len(roles.free) == len(lacking) or not contents.constant(c)]
+    free = [
+        column
+        for column in roles.free
+        if len(roles.free) == len(lacking) or not contents.constant(column)
+    ]
     if lacking and len(free) != len(lacking):
         raise InputError(
             f"{table.name}: a truth file needs two columns, probe and mate; name them, as in "
@@ -173,7 +202,8 @@ def with_sides_agreed(
     fit = len(first & probes) + len(second & entries)
     turned_fit = len(second & probes) + len(first & entries)
     are_assumed = all(
-        (m.sides, m.first_column) == ("by position", "probe") for m in inputs.values()
+        (matcher.sides, matcher.first_column) == ("by position", "probe")
+        for matcher in inputs.values()
     )
     if key.is_kaldi and are_assumed and turned_fit >= fit:
         return {name: matcher.transposed() for name, matcher in inputs.items()}, key

@@ -11,6 +11,7 @@ from biocap_core.app.reading.tables.ids import name_key
 
 WHITESPACE = " "
 _QUOTED = re.compile(rb'"(?:[^"]|"")*+"')
+_OPENS_A_CELL = re.compile(rb'(^|[\s,;|])"')
 
 
 def head(data: bytes) -> bytes:
@@ -24,13 +25,18 @@ def head(data: bytes) -> bytes:
 
 def find_separator(data: bytes) -> str:
     """The mark that splits the most lines evenly. Titles come first, so later lines decide."""
-    lines = [line for line in head(data).decode().split("\n") if line.strip()]
+    # Quoted text may hold any mark, and run over lines.
+    text = b"".join(
+        head(data).split(b'"')[::2] if _OPENS_A_CELL.search(head(data)) else [head(data)]
+    )
+    lines = [line.strip("\r") for line in text.decode().split("\n") if line.strip()]
+    if _is_one_column_of_decimals(lines):
+        return ";"
     later = lines[len(lines) // 2 :]
     even_lines = {}
     for mark in "\t;,|":
         if 2 * sum(mark in line for line in later) >= len(later):
-            # Quoted text may hold any mark.
-            widths = ["".join(line.split('"')[::2]).count(mark) for line in lines]
+            widths = [line.count(mark) for line in lines]
             counts = Counter(filter(None, widths))
             if counts:
                 # Decimal commas may form a triangle too, but not one with a header above it.
@@ -38,6 +44,20 @@ def find_separator(data: bytes) -> str:
                 has_header = any(widths[: max(1, len(widths) - stepped)])
                 even_lines[mark] = max(*counts.values(), stepped if has_header else 0)
     return max(even_lines, key=even_lines.__getitem__, default=WHITESPACE)
+
+
+def _is_one_column_of_decimals(lines: list[str]) -> bool:
+    """Whether each line is a number such as 0,05 and, by a header or a 0, cannot be two."""
+    if len(lines) < 3 or not all(
+        re.fullmatch(r"-?(0|[1-9]\d*)(,\d+)?", line) for line in lines[1:]
+    ):
+        return False
+    has_comma = ["," in line for line in lines]
+    if len({line.partition(",")[0] for line in lines}) == len(lines) or lines[0].startswith(","):
+        return not has_comma[0] and any(has_comma)  # What precedes the comma may number the rows.
+    return any(has_comma[1:]) and (
+        not all(has_comma) or any(re.search(r",0\d", line) for line in lines)
+    )
 
 
 def triangle_rows(lengths: Sequence[int]) -> int:

@@ -139,7 +139,10 @@ class Notation:
 def side_by_side(columns: Sequence[pa.ChunkedArray], height: int) -> np.ndarray:
     """Columns of numbers as float64[row, column], with NaN for a null."""
     values = np.empty((height, len(columns)), order="F")
-    floats = [c if c.type == pa.float64() else c.cast(pa.float64(), safe=False) for c in columns]
+    floats = [
+        column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)
+        for column in columns
+    ]
     batches = pa.table(floats, [""] * len(floats)).to_batches() if floats else []
     starts = np.cumsum([0, *map(len, batches)])
 

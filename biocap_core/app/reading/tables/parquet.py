@@ -82,7 +82,7 @@ def _within_limits(path: Path, limits: Limits) -> pa.Table:
     with open_content(path, limits) as file:
         metadata = pq.read_metadata(file)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
-        chunks = [group.column(c) for group in groups for c in range(group.num_columns)]
+        chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
         # These count each value inside a list. A run of one value is stored in a few bytes.
         limits.check_cells(sum(chunk.num_values for chunk in chunks), path)
         widths = {column.path: max(column.length, 8) for column in metadata.schema}

@@ -1,0 +1,143 @@
+"""Files as pandas, NumPy and spreadsheets leave them, each against the numbers that were saved."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from biocap_core import InputError, fusion_report, read_samples, read_scores
+
+RNG = np.random.default_rng(4)
+MATRIX = (RNG.normal(size=(8, 8)) + 2 * np.eye(8)).round(4)
+LABELS = np.arange(120) % 3 == 0
+SCORES = (RNG.normal(size=120) + 2 * LABELS).round(4)
+FEATURES = RNG.normal(size=(24, 16)).round(4)
+PEOPLE = np.repeat(list("abcdef"), 4)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def long_table(ids=tuple("abcdefgh")):
+    pairs = {"probe": np.repeat(ids, 8), "gallery": np.tile(ids, 8), "score": MATRIX.ravel()}
+    return pd.DataFrame(pairs)
+
+
+def assert_search(scores):
+    assert scores.mates.tolist() == list(range(8))
+    np.testing.assert_allclose(scores.stacked()[0], MATRIX)
+
+
+def assert_trials(source, **options):
+    rates = next(iter(fusion_report(source, **options).results["matchers"].values()))[
+        "verification"
+    ]
+    errors = [max(np.mean(cut > SCORES[LABELS]), np.mean(cut <= SCORES[~LABELS])) for cut in SCORES]
+    assert (rates["mated"], rates["non_mated"]) == (40, 80)
+    assert rates["eer"] == pytest.approx(min(errors), abs=0.02)
+
+
+@pytest.mark.parametrize("header", [False, True, ["score"]])
+@pytest.mark.parametrize("marks", [{}, {"sep": ";", "decimal": ","}])
+def test_one_column_of_scores(header, marks):
+    for path, scores in (("a.csv", SCORES[LABELS]), ("b.csv", SCORES[~LABELS])):
+        pd.Series(scores).to_csv(path, index=False, header=header, **marks)
+    assert_trials("a.csv", non_mated="b.csv")
+
+
+def test_scores_on_one_line():
+    np.savetxt("a.txt", [SCORES[LABELS]])
+    np.savetxt("b.txt", [SCORES[~LABELS]])
+    assert_trials("a.txt", non_mated="b.txt")
+
+
+def test_scores_beside_their_labels_in_an_array_or_under_any_names():
+    assert_trials(np.column_stack([SCORES, LABELS]))
+    pd.DataFrame({"face": SCORES, "voice": SCORES + 1, "y_true": 1 * LABELS}).to_csv("s.csv")
+    assert_trials("s.csv")
+
+
+@pytest.mark.parametrize("name", ["same", "genuine", "mated"])
+def test_a_keys_heading_that_could_be_a_label_is_no_trial(name):
+    pairs = pd.DataFrame({"img1": range(120), "img2": range(500, 620)})
+    pairs.assign(**{name: 1 * LABELS}).to_csv("key.csv", index=False)
+    pairs.assign(score=(1e4 * SCORES).round().astype(int)).to_csv(
+        "s.txt", sep=" ", header=False, index=False
+    )
+    assert_trials("s.txt", truth="key.csv")
+
+
+@pytest.mark.parametrize("ids", [range(1, 9), list("abcdefgh")])
+def test_a_matrix_with_an_index_before_its_ids(ids):
+    pd.DataFrame(MATRIX, pd.Index(ids, name="probe"), ids).reset_index().to_csv("s.csv")
+    assert_search(read_scores("s.csv"))
+
+
+def test_a_truth_whose_blanks_made_floats_of_its_numbers():
+    long_table(range(8)).assign(probe=lambda table: table.probe + 100).to_csv("s.csv", index=False)
+    pd.DataFrame({"probe": range(100, 108), "mate": [*range(7), None]}).to_csv("t.csv", index=False)
+    assert read_scores("s.csv", truth="t.csv").mates.tolist() == [*range(7), -1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.assign(model="net", batch=np.arange(64) // 16, k=np.arange(64) % 5),
+        lambda table: table.rename(columns={"gallery": "template"}),
+        lambda table: table.rename(columns={"gallery": "model"}),
+        lambda table: table.assign(query_label=table.probe, ref_label=table.gallery),
+    ],
+)
+def test_usual_columns_beside_the_scores(change):
+    assert_search(read_scores(change(long_table())))
+
+
+def test_one_column_may_say_whose_score_each_row_is():
+    both = pd.concat(
+        [long_table().assign(system=name, score=MATRIX.ravel() + n) for n, name in enumerate("xy")]
+    )
+    scores = read_scores(both.sample(frac=1, random_state=0))
+    assert scores.names == ("x", "y")
+    np.testing.assert_allclose(scores.stacked(), [MATRIX, MATRIX + 1])
+
+
+def test_a_lone_column_of_distances_may_be_named_by_its_heading():
+    table = long_table().drop(columns="score").assign(HD=-MATRIX.ravel())
+    assert_search(read_scores(table, distance="HD"))
+
+
+def test_sides_that_each_count_from_0_are_different_samples():
+    table = long_table(range(8)).assign(
+        probe_subject=lambda t: t.probe // 2, gallery_subject=lambda t: t.gallery // 2
+    )
+    scores = RNG.normal(size=(8, 8)) + 2 * np.kron(np.eye(4), np.ones((2, 2)))
+    found = read_scores(table.assign(score=scores.ravel())).stacked()[0]
+    np.testing.assert_allclose(found, scores.reshape(8, 4, 2).max(axis=2))
+
+
+def test_a_pattern_that_makes_one_person_of_everybody_is_refused_with_one_that_does_not():
+    table = pd.DataFrame(FEATURES).assign(file=[f"data/{p}/{n}.jpg" for n, p in enumerate(PEOPLE)])
+    with pytest.raises(InputError, match="makes one person, 'data'") as stop:
+        read_samples(table, pattern="{person}/*")
+    pattern = str(stop.value).rpartition("--pattern ")[2].strip("'\"")
+    assert read_samples(table, pattern=pattern).person.tolist() == [n // 4 for n in range(24)]
+
+
+def test_a_column_of_two_classes_is_not_taken_for_the_people():
+    table = pd.DataFrame(FEATURES).assign(name=PEOPLE, label=np.arange(24) % 2)
+    with pytest.raises(InputError, match="--column person=name or --column person=label"):
+        read_samples(table)
+    assert read_samples(table, column="person=name").features == pytest.approx(FEATURES)
+
+
+@pytest.mark.parametrize("cell", [np.asarray, list])
+def test_vectors_as_numpy_prints_them(cell):
+    pd.DataFrame({"person": PEOPLE, "embedding": map(cell, FEATURES)}).to_csv("e.csv", index=False)
+    assert read_samples("e.csv").features == pytest.approx(FEATURES)
+
+
+@pytest.mark.parametrize("people", [PEOPLE, np.arange(24) // 4, [f"00{n // 4}" for n in range(24)]])
+def test_labels_that_a_series_saved(people):
+    pd.Series(people).to_csv("y.csv")
+    assert read_samples(FEATURES, labels="y.csv").labels.tolist() == list(map(str, people))

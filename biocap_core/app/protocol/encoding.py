@@ -148,12 +148,7 @@ def _encoded(
     encoded = encoder.encode(given.samples)
     encoded = enrolled(encoded, gallery, distractors, given.protocol)
     if encoded.masks is not None and "hamming" not in wanted and not is_binary(encoded.features):
-        names = [name for file in given.protocol.files for name in file.roles.get("mask", ())]
-        ignoring = " ".join(column_option("ignore", name) for name in dict.fromkeys(names[:9]))
-        raise InputError(
-            f"{encoded.name}: has masks, and features of more than two values; if those are packed "
-            f"bits, pass --matcher hamming, and if not, {ignoring}"
-        )
+        raise _masks_without_code(encoded.name, given.protocol)
     notes = ask([Unencoded(encoded, wanted)] if shape is None else [], options.accept)
     provenance = replace(encoded.provenance.with_notes(*notes), reading=given.protocol.reading)
     encoded = replace(encoded, provenance=provenance)
@@ -169,6 +164,15 @@ def _encoded(
     if encoded.pool == "mean" and "hamming" in matchers:
         raise InputError(f"{encoded.name}: the mean of binary codes is no code; pass --pool best")
     return encoded, Encoding(encoder, matchers, shape)
+
+
+def _masks_without_code(name: str, protocol: Protocol) -> InputError:
+    masks = dict.fromkeys(mask for file in protocol.files for mask in file.roles.get("mask", ()))
+    ignoring = " ".join(column_option("ignore", mask) for mask in list(masks)[:9])
+    return InputError(
+        f"{name}: has masks, and features of more than two values; if those are packed bits, pass "
+        f"--matcher hamming, and if not, {ignoring}"
+    )
 
 
 def _with_warning_if_no_strip(irises: SampleSet, shape: Shape) -> SampleSet:

@@ -32,8 +32,12 @@ def holds_trials(inputs: dict[str, Comparisons], truth: Truth | None, request: R
                 "--gallery-size, and a model that was fitted on searches, need one"
             )
         return True
-    if request.gallery_size is not None or not request.labelled:
-        return False
+    is_open = request.gallery_size is None and request.labelled
+    return is_open and _pairs_suggest_trials(tables, truth, request)
+
+
+def _pairs_suggest_trials(tables: list[Comparisons], truth: Truth | None, request: Request) -> bool:
+    """Whether few pairs are there, and they are labelled or laid out as trials are."""
     if any(table.is_ranked or table.coverage > FULL_SEARCH_COVERAGE for table in tables):
         return False
     if any(mirroring(table, request) for table in tables):

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import pandas as pd
 
 from biocap_core.app.messages import examples, option_text, with_ids
+from biocap_core.app.options.inputs import PeopleOptions
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.reading.columns import Columns
 from biocap_core.app.reading.junk_labels import Ignored
@@ -45,6 +47,27 @@ class Reader:
     group_of_person: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     readings: list[FileReading] = field(default_factory=list)
+
+    @classmethod
+    def _of(
+        cls, options: PeopleOptions, labelled: bool, remembered: Reading, /, **more: Any
+    ) -> Self:
+        """The reader for these options, or for what a model has ``remembered`` in their place."""
+        label_column = getattr(options, "label_column", None)
+        return cls(
+            columns=Columns(options.column, remembered.column, label_column),
+            ignored=Ignored(options.ignore, remembered.ignore),
+            code_page=CodePage(options.encoding or remembered.encoding),
+            limits=options.limits,
+            labelled=labelled,
+            pattern=options.pattern,
+            usual_pattern=remembered.pattern
+            if isinstance(options.labels, list) and not options.labels
+            else None,
+            apart=options.apart,
+            group=options.group,
+            **more,
+        )
 
     @property
     def apart_by_id(self) -> bool:

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from biocap_core.app.options.inputs import ScoreOptions
-from biocap_core.app.reading.columns import Columns
-from biocap_core.app.reading.junk_labels import Ignored
 from biocap_core.app.reading.labels import label_sources
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
-from biocap_core.app.reading.tables import CodePage
 
 #: As the value of --failed: no value is a code, however much it looks like one.
 NO_CODE = "none"
@@ -38,23 +35,16 @@ class Request(Reader):
         cls, options: ScoreOptions, labelled: bool = True, remembered: Reading = NOTHING_REMEMBERED
     ) -> Self:
         """The request that these options make."""
-        has_labels = bool(label_sources(options.labels))
-        return cls(
-            columns=Columns(options.column, remembered.column),
-            ignored=Ignored(options.ignore, remembered.ignore),
-            code_page=CodePage(options.encoding or remembered.encoding),
-            limits=options.limits,
-            labelled=labelled,
-            pattern=options.pattern,
-            usual_pattern=None if has_labels else remembered.pattern,
-            apart=options.apart,
-            group=options.group,
+        return cls._of(
+            options,
+            labelled,
+            remembered,
             transpose=options.transpose or remembered.transpose,
             failed=options.failed,
             trials=options.trials,
             gallery_size=options.gallery_size,
             has_truth=options.truth is not None,
-            has_labels=has_labels,
+            has_labels=bool(label_sources(options.labels)),
             accepted=options.accept,
             remembered=remembered,
         )

@@ -16,7 +16,6 @@ from biocap_core.app.reading import contents
 from biocap_core.app.reading.columns import Columns, column_option
 from biocap_core.app.reading.names import words
 from biocap_core.app.reading.tables import Field, Table
-from biocap_core.app.reading.tables.numbers import is_fraction, is_number
 from biocap_core.data import first_seen_codes
 from biocap_core.errors import InputError
 
@@ -243,41 +242,3 @@ def _follow_layout(roles: Roles, layouts: Sequence[Layout]) -> None:
                     roles.give(role, [] if column in ignored else [column])
                 roles.layout = layout.name
                 return
-
-
-def starts_with_header(table: Table, usual_names: Collection[str]) -> bool:
-    """Whether the first row names the columns: by its words, or as it is unlike the rows below."""
-    if table.first_row is None or not table.header[0]:
-        return True
-    columns = table.fields[:50]
-    # A word that recurs below, as `target` does, is a value.
-    headed = [
-        column
-        for column in columns
-        if not is_number(column.name) and column.name not in column.words
-    ]
-    if any(column.key in usual_names for column in headed):
-        return True
-    if any(is_fraction(cell) for cell in table.header[:50]):
-        return False
-    numbered = [column for column in columns if column.name.isdecimal() and column.is_numeric]
-    numbers = [column.name for column in numbered]
-    # pandas heads columns that have no name with 0, 1, 2…, and writes a fraction's zero as 0.0.
-    if numbers == list(map(str, range(len(numbers)))) and any(
-        column.has_fractions and column.name not in column.ids.categories for column in numbered[:2]
-    ):
-        return True
-    counts = any(numbers == [str(start + at) for at in range(len(numbers))] for start in (0, 1))
-    above_fractions = {
-        column.name for column in columns if column.name.isdecimal() and column.has_fractions
-    }
-    if len(numbers) > 2 and (counts or len(above_fractions) == len(numbers)):
-        return True
-    return any(
-        not column.notation.is_missing(column.name)
-        and column.examples
-        and (
-            column.is_numeric or (contents.flags(column) and contents.flag_of(column.name) is None)
-        )
-        for column in headed
-    )

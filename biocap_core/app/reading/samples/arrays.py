@@ -157,8 +157,8 @@ def _is_binary(column: Field) -> bool:
     return bool(np.isin(np.asarray(column.array), (-1, 0, 1)).all())
 
 
-def _with_sides_joined(archive: Table, reader: SampleReader) -> Table:
-    """Pairs such as ``gallery_f`` and ``query_f`` as one array ``f``, with an array of sides."""
+def _paired_arrays(archive: Table, reader: SampleReader) -> dict[str, tuple[Field, Field]]:
+    """Each two arrays whose names differ only by the side, under the rest of the name."""
     halves: dict[str, dict[str, Field]] = {}
     for column in archive.fields:
         words = names.words(column.name)
@@ -166,7 +166,14 @@ def _with_sides_joined(archive: Table, reader: SampleReader) -> Table:
         if len(sides) == 1 and column.shape and column.key not in reader.columns.names:
             rest = "_".join(word for word in words if word != sides[0]) or "features"
             halves.setdefault(rest, {})[names.SIDE_OF_WORD[sides[0]]] = column
-    pairs = {name: (p["gallery"], p["probe"]) for name, p in halves.items() if len(p) == 2}
+    return {
+        name: (pair["gallery"], pair["probe"]) for name, pair in halves.items() if len(pair) == 2
+    }
+
+
+def _with_sides_joined(archive: Table, reader: SampleReader) -> Table:
+    """Pairs such as ``gallery_f`` and ``query_f`` as one array ``f``, with an array of sides."""
+    pairs = _paired_arrays(archive, reader)
     vectors = [pair for pair in pairs.values() if contents.anything(pair[0])]
     if not vectors or len(vectors) == len(pairs):
         return archive

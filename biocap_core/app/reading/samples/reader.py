@@ -8,15 +8,12 @@ import numpy as np
 
 from biocap_core.app.options.inputs import SampleOptions
 from biocap_core.app.options.values import SIDES, image_shape
-from biocap_core.app.reading.columns import Columns
-from biocap_core.app.reading.junk_labels import Ignored
 from biocap_core.app.reading.labels import Labels, label_sources
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
 from biocap_core.app.reading.roles import Roles
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.folders import Listing
-from biocap_core.app.reading.tables import CodePage
 from biocap_core.resample import Shape
 
 
@@ -51,22 +48,15 @@ class SampleReader(Reader):
         remembered: Reading = NOTHING_REMEMBERED,
     ) -> SampleReader:
         """The reader that these options make."""
-        labels = label_sources(options.labels)
-        return cls(
-            columns=Columns(options.column, remembered.column, options.label_column),
-            ignored=Ignored(options.ignore, remembered.ignore),
-            code_page=CodePage(options.encoding or remembered.encoding),
-            limits=options.limits,
-            labelled=labelled,
-            pattern=options.pattern,
-            usual_pattern=None if labels else remembered.pattern,
-            apart=options.apart,
-            group=options.group,
+        return cls._of(
+            options,
+            labelled,
+            remembered,
             transpose=options.transpose,
             resolution=None if options.resolution is None else image_shape(options.resolution),
             exclude=options.exclude,
             usual_resolution=usual_resolution,
-            label_sources=labels,
+            label_sources=label_sources(options.labels),
         )
 
     @property

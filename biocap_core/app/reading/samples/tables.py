@@ -11,7 +11,8 @@ from biocap_core.app.messages import examples
 from biocap_core.app.reading import contents, names
 from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.columns import column_option, places_named
-from biocap_core.app.reading.roles import Roles, Usual, resolve, starts_with_header
+from biocap_core.app.reading.headers import starts_with_header
+from biocap_core.app.reading.roles import Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.folders import Listing
 from biocap_core.app.reading.samples.images import has_image_suffix
@@ -77,7 +78,7 @@ def _roles(table: Table, as_opened: Table, reader: SampleReader) -> Roles:
         _refuse_nameless(roles, as_opened)
     if reader.needs_people and "person" in roles and not reader.columns.label_column:
         _refuse_classes_as_people(roles)
-    numeric = [column for column in roles.free if column.is_numeric and column.examples]
+    numeric = [column for column in roles.free if column.is_numeric and column.is_filled]
     masks = [
         column
         for column in numeric
@@ -183,7 +184,7 @@ def _refuse_nameless(roles: Roles, as_opened: Table) -> None:
 def _features(roles: Roles, stated: list[Field], reader: SampleReader) -> list[Field]:
     """The free columns of numbers, or those of them that --column has ``stated``."""
     numeric = [
-        column for column in roles.free if column.is_numeric and (column.examples or column.name)
+        column for column in roles.free if column.is_numeric and (column.is_filled or column.name)
     ]
     chosen = set(stated).intersection(numeric)
     stated = [column for column in stated if column in chosen]

@@ -13,15 +13,17 @@ from biocap_core.app.reading import contents
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons
 from biocap_core.app.reading.files import load_npy, named_inputs, one_path
+from biocap_core.app.reading.headers import starts_with_header
 from biocap_core.app.reading.names import SCORE_HEADER_NAMES
 from biocap_core.app.reading.request import Request
-from biocap_core.app.reading.roles import FileReading, starts_with_header
+from biocap_core.app.reading.roles import FileReading
 from biocap_core.app.reading.scores.arrays import archive_comparisons, array_comparisons
 from biocap_core.app.reading.scores.long_roles import long_roles
 from biocap_core.app.reading.scores.long_table import long_comparisons
 from biocap_core.app.reading.scores.matrix_table import table_matrix
 from biocap_core.app.reading.scores.split import joined_inputs, pairs_by_name, split_scores
 from biocap_core.app.reading.tables import Notation, Table
+from biocap_core.app.reading.tables.frames import as_columns
 from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.app.reading.tables.lfw import lfw_pairs
 from biocap_core.app.reading.tables.numbers import is_fraction, is_number
@@ -109,28 +111,29 @@ def _of_table(table: Table, request: Request) -> list[Comparisons]:
     matchers = split_scores(rows, request)
     if matchers:
         return matchers
-    lengths = {column.shape for column in table.fields if column.shape}
-    if table.is_archive and (len(lengths) != 1 or len(lengths.pop()) != 1):
-        return archive_comparisons(table, request)
     if table.is_archive:
-        vectors = (column for column in table.fields if column.shape)
-        fields = (
-            replace(column, name=column.name.rpartition(".")[2], place=at, array=None)
-            for at, column in enumerate(vectors)
-        )
-        table = rows = replace(table, fields=tuple(fields))
+        columns = as_columns(table)
+        if columns is None:
+            return archive_comparisons(table, request)
+        table = rows = columns
     roles = long_roles(rows, request)
     if roles and (has_header or roles.stated - {"ignore"} or not _could_be_matrix(table, request)):
         return long_comparisons(roles, request)
-    has_ids = any(map(contents.text, rows.fields[:12]))
-    if not has_header and table.width <= 12 and has_ids and any(map(is_fraction, table.header)):
+    if not has_header:
+        _refuse_unknown_layout(table)
+    return [table_matrix(table, request)]
+
+
+def _refuse_unknown_layout(table: Table) -> None:
+    """Stop at a narrow table that has both IDs and scores in its first row."""
+    has_ids = any(map(contents.text, table.fields[:12]))
+    if table.width <= 12 and has_ids and any(map(is_fraction, table.header)):
         raise InputError(
             f"{table.name}: has no header, and is in no known layout: "
             f"{' '.join(table.header)[:80]!r}; add a header, or name its columns by number, as in "
             "--column probe=1 --column gallery=2 --column score=3; for trials without IDs, "
             "--column score=N --column mated=N"
         )
-    return [table_matrix(table, request)]
 
 
 def _could_be_matrix(table: Table, request: Request) -> bool:

@@ -7,7 +7,7 @@ from biocap_core.app.options.values import SIDES
 from biocap_core.app.reading import contents, names
 from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.roles import Roles, Usual, Vocabulary, resolve
-from biocap_core.app.reading.tables import Table
+from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.app.reading.vocabulary import LOOSE_GALLERY, PAIRED, SCORES
 
@@ -43,39 +43,52 @@ def lacking_sides(roles: Roles) -> list[str]:
 def long_roles(table: Table, request: Request) -> Roles | None:
     """The roles of all but the matchers' columns; None for a matrix."""
     numbers = list(islice(filter(contents.numbers, table.fields), _MOST_UNNAMED_MATCHERS + 1))
-    is_wide = len(numbers) > _MOST_UNNAMED_MATCHERS
     vocabulary = SCORES.with_first(*side_facts(request))
+    if len(numbers) > _MOST_UNNAMED_MATCHERS:
+        # The type of each of a matrix's many columns is not worth finding.
+        named = [rule for rule in vocabulary.usual if rule.names is not None]
+        if lacking_sides(_by_names(table, replace(vocabulary, usual=named), request)):
+            return None
+    roles = _by_names(table, vocabulary, request)
+    if not lacking_sides(roles):
+        return roles
+    if not any(table.header):
+        return roles if "score" in roles else None
+    if not numbers or _is_matrix(roles, numbers):
+        return None
+    return _by_types(roles, request)
+
+
+def _by_names(table: Table, vocabulary: Vocabulary, request: Request) -> Roles:
+    """The roles by the usual names, and then by those that need their context."""
+    roles = _resolved(table, vocabulary, request)
+    if "probe" not in lacking_sides(roles):
+        is_open = _has_value_name(table) and lacking_sides(roles)
+        roles.follow(LOOSE_GALLERY if is_open else LOOSE_GALLERY[:1])
+    _follow_stated_pair(roles)
     # A matrix's gallery may be called person1, person2 and so on.
     keys = {column.key for column in table.fields}
     is_series = any(key[:-1] + "3" in keys for key in keys & _FIRSTS_OF_A_PAIR)
-    pairing = [] if is_series else PAIRED
-    if is_wide:  # The type of each of a matrix's many columns is not worth finding.
-        usual = [rule for rule in (*vocabulary.usual, *LOOSE_GALLERY) if rule.names is not None]
-        if lacking_sides(_resolved(table, replace(vocabulary, usual=[*usual, *pairing]), request)):
-            return None
-    roles = _resolved(table, vocabulary, request)
-    if "probe" not in lacking_sides(roles):
-        has_score = any(column.key in names.VALUE_NAMES for column in table.fields)
-        roles.follow(LOOSE_GALLERY[: 2 if has_score and lacking_sides(roles) else 1])
-    _follow_stated_pair(roles)
-    if not lacking_sides(roles) or not any(table.header):
-        return roles if "score" in roles or not lacking_sides(roles) else None
-    if len(lacking_sides(roles)) == 2:
-        paired = replace(roles, places=dict(roles.places), layout=UNORDERED)
-        paired.follow(pairing)
-        if not lacking_sides(paired) and (
-            "score" in paired or any(map(contents.numbers, paired.free))
-        ):
-            return paired
-    headings = [column.name for column in numbers]
+    if len(lacking_sides(roles)) < 2 or is_series:
+        return roles
+    paired = replace(roles, places=dict(roles.places), layout=UNORDERED)
+    paired.follow(PAIRED)
+    has_scores = "score" in paired or any(map(contents.numbers, paired.free))
+    return paired if has_scores and not lacking_sides(paired) else roles
+
+
+def _has_value_name(table: Table) -> bool:
+    return any(column.key in names.VALUE_NAMES for column in table.fields)
+
+
+def _is_matrix(roles: Roles, numbers: list[Field]) -> bool:
+    """Whether its corner is blank, or the same IDs stand down a column and along the header."""
+    table, headings = roles.table, [column.name for column in numbers]
     texts = filter(contents.text, table.fields)
     if any(2 * column.ids.categories.isin(headings).sum() > len(headings) > 1 for column in texts):
-        return None  # The same IDs stand down a column and along the header.
-    has_value_name = any(column.key in names.VALUE_NAMES for column in table.fields)
+        return True
     has_corner = not table.header[0] and len(numbers) == table.width - 1
-    if not numbers or (has_corner and not has_value_name and "mated" not in roles):
-        return None
-    return _by_types(roles, has_value_name, request)
+    return has_corner and not _has_value_name(table) and "mated" not in roles
 
 
 def _resolved(table: Table, vocabulary: Vocabulary, request: Request) -> Roles:
@@ -98,31 +111,37 @@ def _follow_stated_pair(roles: Roles) -> None:
                 roles.follow([Usual(f"{side}_subject", subjects, contents.ids, "any")])
 
 
-def _by_types(roles: Roles, has_value_name: bool, request: Request) -> Roles | None:
+def _by_types(roles: Roles, request: Request) -> Roles | None:
     """Give the sides to the columns of text; or else take a list of scores without IDs."""
-    lacking = lacking_sides(roles)
-    no_ids = names.TRIAL_NAMES | names.MATCHER_NAMES
-    texts = [column for column in roles.free if contents.text(column) and column.key not in no_ids]
-    texts = [
-        column for column in texts if len(texts) == len(lacking) or not contents.constant(column)
-    ]
-    if "probe" in roles and roles["probe"].is_unique and not has_value_name:
-        # In a matrix, the probes' people may follow their IDs.
-        texts = [column for column in texts if column.key not in names.SUBJECT_NAMES]
+    lacking, texts = lacking_sides(roles), _possible_ids(roles)
     if len(texts) == len(lacking) and (len(lacking) == 2 or texts[0].name):
-        # By name, so that the order of the columns does not matter.
-        for side, column in zip(lacking, sorted(texts, key=lambda column: column.key), strict=True):
+        for side, column in zip(lacking, texts, strict=True):
             roles.give(side, [column])
         return replace(roles, layout=UNORDERED) if len(lacking) == 2 else roles
-    if len(lacking) < 2 or len(texts) > 1:
-        return None
+    return _as_list(roles, len(texts), request) if len(lacking) == 2 and len(texts) <= 1 else None
+
+
+def _as_list(roles: Roles, text_columns: int, request: Request) -> Roles | None:
+    """The roles of a list of scores without IDs, alone or each with its label; else None."""
     roles.follow([Usual("trial", names.TRIAL_NAMES, contents.distinct, "any")])
-    has_score = has_value_name or request.trials or "score" in roles
-    has_score |= (
-        all(column.has_fractions or column.key in _BESIDE_SCORES for column in roles.free)
-        and "mated" in roles
+    width = roles.table.width
+    has_score = _has_value_name(roles.table) or request.trials or "score" in roles
+    if "mated" not in roles:
+        return (
+            roles if width == 1 or request.one_kind or (request.has_truth and has_score) else None
+        )
+    are_scores = all(column.has_fractions or column.key in _BESIDE_SCORES for column in roles.free)
+    return (
+        roles if has_score or are_scores or "trial" in roles or width == 2 + text_columns else None
     )
-    is_plain = has_score or "trial" in roles or roles.table.width == 2 + len(texts)
-    is_labelled = "mated" in roles or (request.has_truth and has_score)
-    is_list = roles.table.width == 1 or request.one_kind or (is_labelled and is_plain)
-    return roles if is_list else None
+
+
+def _possible_ids(roles: Roles) -> list[Field]:
+    """The free columns of text, by name, so that the order of the columns does not matter."""
+    no_ids = names.TRIAL_NAMES | names.MATCHER_NAMES
+    if "probe" in roles and roles["probe"].is_unique and not _has_value_name(roles.table):
+        no_ids |= names.SUBJECT_NAMES  # In a matrix, the probes' people may follow their IDs.
+    texts = [column for column in roles.free if contents.text(column) and column.key not in no_ids]
+    if len(texts) != len(lacking_sides(roles)):
+        texts = [column for column in texts if not contents.constant(column)]
+    return sorted(texts, key=lambda column: column.key)

@@ -1,7 +1,7 @@
 """Which of a long table's other columns are matchers, and which could change the answer."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -77,37 +77,40 @@ def _is_circumstance(column: Field) -> bool:
 def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray], labelled: bool) -> list[Field]:
     """The columns of numbers that are no labels, counters, or facts about a sample or a run."""
     has_header = any(roles.table.header)
-    numeric = [
-        column
-        for column in roles.free
-        if _is_named_as_score(column)
-        or (
-            column.is_numeric
-            and (column.examples or not labelled)
-            and not (has_header and column.key in _NO_MATCHER_NAMES)
-        )
-    ]
-    if "rank" in roles.stated:
-        numeric = list(filter(_is_named_as_score, numeric))
+
+    def could_be_matcher(column: Field) -> bool:
+        is_filled = column.is_numeric and (column.is_filled or not labelled)
+        is_other = has_header and column.key in _NO_MATCHER_NAMES
+        return bool(is_filled) and not is_other and "rank" not in roles.stated
+
+    def is_varied(column: Field) -> bool:
+        return not contents.both_flags(column) and not (labelled and contents.constant(column))
 
     def varies_by_pair(column: Field) -> bool:
         values = roles.table.numbers([column])[:, 0]
         return not _is_counter(values) and not any(_follows(values, side) for side in samples)
 
-    tests: list[Callable[[Field], bool]] = [
-        lambda column: _is_named_as_score(column) or not _is_circumstance(column),
-        lambda column: (
-            not contents.both_flags(column) and not (labelled and contents.constant(column))
-        ),
-        varies_by_pair,
+    def is_about_pairs(column: Field) -> bool:
+        return _is_named_as_score(column) or not _is_circumstance(column)
+
+    numeric = [
+        column for column in roles.free if _is_named_as_score(column) or could_be_matcher(column)
     ]
-    for test in tests if len(numeric) > 1 or "rank" in roles else ():
+    # A test that every column fails says nothing, unless the ranks will do.
+    for test in (
+        (is_about_pairs, is_varied, varies_by_pair) if numeric[1:] or "rank" in roles else ()
+    ):
         passed = [column for column in numeric if column.key in names.VALUE_NAMES or test(column)]
         numeric = passed if passed or "rank" in roles else numeric
+    return _beside_a_score(roles, numeric)
+
+
+def _beside_a_score(roles: Roles, numeric: list[Field]) -> list[Field]:
+    """Where one column is called ``score``, only those named alike; another stops the run."""
     named = list(filter(_is_named_as_score, numeric))
     if not any(column.key in names.VALUE_NAMES for column in named):
         return numeric
-    # Beside a column `score`, a few whole numbers are a count or a code.
+    # A few whole numbers are a count or a code.
     others = [
         column
         for column in numeric

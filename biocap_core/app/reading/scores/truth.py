@@ -13,6 +13,7 @@ from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons, IgnoredTrials, Truth, sides_of_trials
 from biocap_core.app.reading.files import load_npy
+from biocap_core.app.reading.headers import starts_with_header
 from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
@@ -20,7 +21,6 @@ from biocap_core.app.reading.scores.matchers import refuse_leftovers
 from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.ids import plain_whole_numbers, stem
 from biocap_core.app.reading.tables.lfw import lfw_pairs
-from biocap_core.app.reading.tables.numbers import is_number
 from biocap_core.app.reading.vocabulary import (
     JUDGEMENT,
     MATE,
@@ -73,39 +73,19 @@ def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> T
 
 def _starts_with_a_pair(table: Table, scored_ids: set[str], request: Request) -> bool:
     """Whether the first row is data. If nothing tells, the run stops."""
-    if table.first_row is None:
-        return False
     known = request.columns.names | TRUTH_HEADER_NAMES
-    values = [
-        column
-        for column in table.fields
-        if column.name in scored_ids or column.name in column.words
-    ]
-    if any(column.key in known and column not in values for column in table.fields):
+    if table.first_row is None or starts_with_header(table, known, scored_ids):
         return False
-    # A label is like those below it, as `target` is above `nontarget`, and `same` is not above 1.
-    are_labels = (
-        contents.flags(column)
-        and contents.flag_of(column.name) is not None
-        and column.name != ""
-        and is_number(column.name) == column.is_numeric
-        and (column.key in names.VERDICTS) == contents.verdicts(column)
+    is_value = (
+        column.name in scored_ids or column.name in column.words or contents.flags(column)
         for column in table.fields
     )
-    is_lone_label = not table.height and any(
-        cell and contents.flag_of(cell) is not None for cell in table.header
-    )
-    if (
-        values
-        or any(are_labels)
-        or is_lone_label
-        or set(table.header) & set(request.ignored.labels)
-    ):
+    if any(is_value) or set(table.header) & set(request.ignored.labels):
         return True
     first = table.first_row
     if table.width == 2 and first[1] and not any(map(str.isdigit, "".join(first))):
         raise InputError(f"{table.name}: is {first} a header? Name the columns probe and mate")
-    return table.width == 2
+    return table.width <= 2
 
 
 def _roles(table: Table, names_trials: bool, request: Request) -> Roles:
@@ -117,30 +97,31 @@ def _roles(table: Table, names_trials: bool, request: Request) -> Roles:
         roles.follow(JUDGEMENT)
     if table.width == 1:
         roles.follow([Usual("mated", None, contents.flags)])
-    if roles.places.keys() & {"mated", "trial"} and table.width <= 2:
+    if "mated" in roles and table.width == 2:
         roles.follow([Usual("trial", names.TRIAL_NAMES, contents.distinct)])
-        if "trial" in roles or table.width == 1:
-            return roles
+    if "trial" not in roles and not (table.width == 1 and "mated" in roles):
+        _find_the_pair(roles)
+    return roles
+
+
+def _find_the_pair(roles: Roles) -> None:
+    """The probe and its mate, by their names or as the only columns that are left."""
     for rule in (*MATE, *PAIRED):
-        if _mate(roles) is None or rule.role == "probe":
-            roles.follow([rule] if rule.role in ("probe", "gallery", "person") else [])
+        if rule.role == "probe" or (_mate(roles) is None and rule.role in ("gallery", "person")):
+            roles.follow([rule])
     lacking = ["probe"] * ("probe" not in roles) + ["gallery"] * (_mate(roles) is None)
     if "mated" not in roles:
         _refuse_unnamed_label(roles, len(lacking))
-    # A column with one value names nobody.
-    free = [
-        column
-        for column in roles.free
-        if len(roles.free) == len(lacking) or not contents.constant(column)
-    ]
+    free = roles.free
+    if len(free) > len(lacking):  # A column with one value names nobody.
+        free = [column for column in free if not contents.constant(column)]
     if lacking and len(free) != len(lacking):
         raise InputError(
-            f"{table.name}: a truth file needs two columns, probe and mate; name them, as in "
+            f"{roles.table.name}: a truth file needs two columns, probe and mate; name them, as in "
             "--column probe=NAME --column gallery=NAME, and any label with --column mated=NAME"
         )
     for role, column in zip(lacking, free, strict=False):
         roles.give(role, [column])
-    return roles
 
 
 def _mate(roles: Roles) -> Field | None:

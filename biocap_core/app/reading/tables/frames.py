@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -111,3 +112,17 @@ def archive_contents(archive: Table) -> str:
         if column.array is not None and not column.array.ndim and column.array.dtype.kind == "U"
     )
     return "; ".join([str(list(archive.header)), *reasons])
+
+
+def as_columns(archive: Table) -> Table | None:
+    """An archive that holds only vectors of one length, as a table of columns; else None."""
+    vectors = [column for column in archive.fields if column.shape]
+    if {column.shape for column in vectors} != {
+        (len(column.cells),) for column in vectors[:1]
+    } or not vectors:
+        return None
+    fields = (
+        replace(column, name=column.name.rpartition(".")[2], place=place, array=None)
+        for place, column in enumerate(vectors)
+    )
+    return replace(archive, fields=tuple(fields))

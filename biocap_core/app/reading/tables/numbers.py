@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Notation:
         example = next(filter(_mark_shown, first_cells), None)
         return replace(self, usual_mark="," if separator == ";" else ".", example=example)
 
-    @property
+    @cached_property
     def mark(self) -> str:
         """The decimal mark."""
         return _mark_shown(self.example or "") or self.usual_mark

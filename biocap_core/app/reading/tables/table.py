@@ -101,6 +101,11 @@ class Field:
         texts = (str(cell).strip() for cell in cells)
         return [text for text in texts if not self.notation.is_missing(text)]
 
+    @property
+    def is_filled(self) -> bool:
+        """Whether it has any values."""
+        return self.cells.null_count < len(self.cells) if self.is_typed else bool(self.examples)
+
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most cells are numbers, so that a stray word among them is an error."""

@@ -20,7 +20,7 @@ from biocap_core.app.reading.tables.table import Field, Table
 from biocap_core.errors import InputError
 
 _REPEATED_TEXT = pa.dictionary(pa.int32(), pa.string())
-# In a wider table, whole numbers are scores or features. In a narrower one they are often IDs.
+# Inside a wider table, whole numbers are scores or features. In a narrower one they are often IDs.
 _WIDEST_WITH_IDS = 12
 
 
@@ -44,9 +44,7 @@ def text_table(
     width = max(map(len, [header, *below]))
     notation = notation.of_text(separator, (cell for row in below[:20] for cell in row[:20]))
     types = _types(below, notation)
-    numeric = max(1, sum(kind == pa.float64() for kind in types.values()))
-    if len(data) * numeric > limits.max_cells:  # Else no need to count lines.
-        limits.check_cells((data.count(b"\n") - lines[0]) * numeric, name)
+    _check_size(name, data, lines[0], max(1, [*types.values()].count(pa.float64())), limits)
 
     @cache
     def texts() -> list[pa.ChunkedArray]:
@@ -79,6 +77,11 @@ def text_table(
     return table
 
 
+def _check_size(name: str, data: bytes, line: int, width: int, limits: Limits) -> None:
+    if len(data) * width > limits.max_cells:  # Else no need to count lines.
+        limits.check_cells((data.count(b"\n") - line) * width, name)
+
+
 def _first_rows(
     name: str, data: bytes, separator: str, names: Collection[str] | None
 ) -> tuple[list[int], list[list[str]], list[str]]:
@@ -108,9 +111,9 @@ def _lacks_corner(first: list[str], below: list[list[str]]) -> bool:
 def _types(first_rows: list[list[str]], notation: Notation) -> dict[int, pa.DataType]:
     """What each column is best parsed as. This bears on the speed alone."""
     types = {}
-    for at, cells in enumerate(zip(*first_rows[:3], strict=False)):
+    for at, cells in enumerate(zip(*first_rows[:2], strict=False)):
         are_numbers = any(cells) and all(notation.value(cell) is not None for cell in cells)
-        is_wide = at > 0 and len(first_rows[0]) > _WIDEST_WITH_IDS
+        is_wide = len(first_rows[0]) > _WIDEST_WITH_IDS and 0 < at < len(first_rows[0]) - 1
         is_float = are_numbers and (is_wide or any(map(is_fraction, cells)))
         types[at] = pa.float64() if is_float else _REPEATED_TEXT
     return types
@@ -137,7 +140,7 @@ def _as_text(
     """The columns from this line on, without blank rows. A cell that its row lacks is null."""
     columns = _rectangle(data, separator, line, {})
     if columns is None:
-        limits.check_cells((data.count(b"\n") - line) * width, name)
+        _check_size(name, data, line, width, limits)
         with reading(name, csv.Error):
             ragged = [cells for _, cells in rows(data, separator, line)]
         end = None if any(cells[-1] for cells in ragged) else -1  # A separator may end every row.
@@ -188,12 +191,15 @@ def _has_text(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
 
 def _refuse_open_quotes(table: Table, data: bytes) -> None:
     """A quote that is left open swallows the rows up to the next one, or all the rest."""
-    for column in table.fields if b'"' in data else ():
+    if b'"' not in data:
+        return
+    # A note may run over lines, as does a vector that NumPy printed. A row has separators.
+    swallowed = r"\n" if data.count(b'"') % 2 else r"(?s)\n.*[,;\t|].*[,;\t|].*\n"
+    for column in table.fields:
         if column.is_typed:
             continue
         cells = column.cells.cast(pa.string())
-        # A note may run over lines, as does a vector that NumPy printed. A row has separators.
-        swallows_rows = pc.match_substring_regex(cells, r"(?s)\n.*[,;\t|].*[,;\t|].*\n|\n.*\n$")
+        swallows_rows = pc.match_substring_regex(cells, swallowed)
         for row in pc.indices_nonzero(swallows_rows.fill_null(False)).to_pylist():
             if not cells[row].as_py().strip().endswith(("]", ")")):
                 place = table.where(row, column)

@@ -34,6 +34,7 @@ parts:
     chapters:
       - file: book/own_data
       - file: notebooks/capacity_report
+      - file: notebooks/evaluation_report
       - file: notebooks/fusion_report
       - file: book/formats
       - file: book/matchers

@@ -1,4 +1,5 @@
 from .app.api import capacity_report as capacity_report
+from .app.api import evaluation_report as evaluation_report
 from .app.api import fusion_report as fusion_report
 from .app.datasets import load_bssr1 as load_bssr1
 from .app.datasets import load_lfw as load_lfw
@@ -8,6 +9,7 @@ from .app.datasets import load_yaleb as load_yaleb
 from .app.inputs import read_scores as read_scores
 from .app.reading.samples import read_samples as read_samples
 from .app.reports import CapacityReport as CapacityReport
+from .app.reports import EvaluationReport as EvaluationReport
 from .app.reports import FusionReport as FusionReport
 from .app.store.models import load_model as load_model
 from .app.study.model import FusionModel as FusionModel

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from biocap_core.data import Kind, Matcher, ScoreSet, first_seen_codes
+from biocap_core.data import Kind, Matcher, ScoreSet, first_seen_codes, rows_by_person
+from biocap_core.sample_ranks import SampleRanks
 
 # This many give a thousand false matches at an FMR of 0.0001, even when half are kept.
 MAX_TRIALS = 20_000_000
@@ -71,6 +72,11 @@ class Trials:
     names
         For a list of trials, the ``probe``, ``gallery``, ``person`` and ``gallery_person`` of each;
         and its ``fold``, if the list has folds.
+    people : ndarray of str, shape (people,), or None
+        The name of each number. Without it, two sets of trials pair their people by number.
+    sample_ranks
+        For trials that were cut from whole searches, the mates' places there before any thinning.
+
     Examples
     --------
     Person 0 is compared with themselves, and with person 1. Distances are read negated.
@@ -90,6 +96,8 @@ class Trials:
     thinning: int = 1
     groups: tuple[Grouped, ...] = ()
     names: Mapping[str, Any] = field(default_factory=dict)
+    people: np.ndarray | None = None
+    sample_ranks: SampleRanks | None = None
 
     def read(self) -> np.ndarray:
         """A copy of the values: higher is better, and NaN where a comparison failed."""
@@ -126,6 +134,7 @@ class Trials:
         people: tuple[np.ndarray, np.ndarray],
         counted: np.ndarray | bool = True,
         groups: Sequence[np.ndarray] = (),
+        sample_ranks: SampleRanks | None = None,
     ) -> Trials:
         """The trials among a matcher's values, thinned to `MAX_TRIALS`.
 
@@ -139,6 +148,8 @@ class Trials:
             Which values to take.
         groups
             The group of each probe and, if a pair stands for both orders, of each gallery sample.
+        sample_ranks
+            Those of the whole searches, if ``counted`` leaves out more than the protocol does.
         """
         rows, columns = cells
         shape = matcher.values.shape
@@ -146,6 +157,7 @@ class Trials:
         mated = np.broadcast_to(probe_person == gallery_person, shape)
         size = matcher.values.size if counted is True else int(np.count_nonzero(counted))
         thinning = -(-size // MAX_TRIALS)
+        sample_ranks = sample_ranks or SampleRanks.of(_searches(matcher, rows, mated, counted))
         if thinning > 1:
             # Diagonals, so that every probe and every gallery sample keeps its share.
             counted = counted & (mated | (rows % thinning == columns % thinning))
@@ -162,7 +174,23 @@ class Trials:
                 Grouped.of(side_groups)[np.broadcast_to(side, shape)[kept]]
                 for side_groups, side in zip(groups, cells, strict=False)
             ),
+            sample_ranks=sample_ranks,
         )
+
+
+def _searches(
+    matcher: Matcher, rows: np.ndarray, mated: np.ndarray, counted: np.ndarray | bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each probe's counted values, and which are mated, from the arguments of `Trials.of_cells`."""
+    values, kept = np.asarray(matcher.values), np.broadcast_to(counted, mated.shape)
+    if np.ndim(rows) < 2:  # The rows of a long table.
+        cells = (places[kept[0, places]] for places in rows_by_person(rows))
+        return ((values[0, places], mated[0, places]) for places in cells)
+    is_square = len(kept) == kept.shape[1] and np.array_equal(mated, mated.T)
+    if is_square and not np.tril(kept).any():
+        # A pair that is listed once counts both ways in a search.
+        kept = kept | kept.T
+    return ((values[row, is_kept], mated[row, is_kept]) for row, is_kept in enumerate(kept))
 
 
 def trials_of(scores: ScoreSet, matcher: Matcher, share: float = 1) -> Trials | None:
@@ -202,7 +230,7 @@ def cell_trials(
     mates, size = scores.mates, len(scores.gallery_subjects)
     person = np.where(mates >= 0, mates, size + scores.person).astype(np.int32)[rows]
     groups = () if scores.groups is None else (Grouped.of(scores.groups)[rows],)
-    values = matcher.values[:][0]
-    return Trials(
-        matcher.name, values, matcher.kind, person == columns, person, columns, thinning, groups
-    )
+    values, is_mated = matcher.values[:][0], person == columns
+    searchers = scores.probe_subjects[np.unique(scores.person, return_index=True)[1]]
+    trials = Trials(matcher.name, values, matcher.kind, is_mated, person, columns, thinning, groups)
+    return replace(trials, people=np.append(scores.gallery_subjects, searchers))

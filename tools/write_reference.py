@@ -16,11 +16,11 @@ import nbformat
 
 import biocap_core
 from biocap_core.app.options.commands import (
-    CAPACITY,
     FUSION,
     QUESTIONS,
     ApplyOptions,
     CapacityOptions,
+    EvaluationOptions,
     FusionOptions,
     Question,
     ReportOptions,
@@ -56,7 +56,7 @@ def parameters_cell(question: Question) -> str:
 
 def options_table(*classes: type[Options]) -> str:
     """The manual's table of the options that these classes declare, with who takes each."""
-    commands = {question.command: question.options for question in (CAPACITY, FUSION)}
+    commands = {question.command: question.options for question in QUESTIONS.values()}
     commands["apply"] = ApplyOptions
     rows = ["| option | of | meaning | default |", "|---|---|---|---|"]
     shared_with_reports = FUSION.options.declared()
@@ -120,7 +120,7 @@ def autodoc(full_names: list[str]) -> str:
 
 
 def public_names() -> str:
-    """Every promised name: the two reports first, then the rest by the alphabet."""
+    """Every promised name: the reports first, then the rest by the alphabet."""
     names = sorted(dir(biocap_core), key=lambda n: ("report" not in n.lower(), n.lower()))
     return autodoc([f"biocap_core.{name}" for name in names])
 
@@ -137,7 +137,9 @@ def reference_files() -> dict[Path, str]:
     """What each file should hold."""
     parts = {
         "commands.md": {
-            "measuring": options_table(ReportOptions, CapacityOptions, FusionOptions, ApplyOptions),
+            "measuring": options_table(
+                ReportOptions, CapacityOptions, EvaluationOptions, FusionOptions, ApplyOptions
+            ),
             "any input": options_table(FileOptions, PeopleOptions),
             "scores": options_table(ScoreOptions, ScoreFileOptions),
             "samples": options_table(EncodingOptions, SampleFileOptions),

@@ -1,4 +1,4 @@
-"""The two questions as Python functions. The command and the report notebooks call these.
+"""The three questions as Python functions. The command and the report notebooks call these.
 
 Each imports its mathematics only once the input is read, so that bad input is refused at once.
 """
@@ -14,8 +14,10 @@ from biocap_core.app.inputs import read_searches_or_trials
 from biocap_core.app.messages import errors_with_flags
 from biocap_core.app.options.commands import (
     CAPACITY,
+    EVALUATION,
     FUSION,
     CapacityOptions,
+    EvaluationOptions,
     FusionOptions,
     Question,
 )
@@ -31,7 +33,7 @@ from biocap_core.app.protocol.sample_checks import questioned
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.files import expand_wildcards
 from biocap_core.app.reading.samples import looks_like_samples
-from biocap_core.app.reports import CapacityReport, FusionReport
+from biocap_core.app.reports import CapacityReport, EvaluationReport, FusionReport
 from biocap_core.app.sample_inputs import read_and_encode, scores_of_samples
 from biocap_core.capacity.screening import screen
 from biocap_core.data import ScoreSet
@@ -43,6 +45,8 @@ from biocap_core.simulate.gaussian import demo_people
 
 if TYPE_CHECKING:
     from biocap_core.app.protocol.recipe import Recipe
+    from biocap_core.app.study.model import FusionModel
+    from biocap_core.app.study.panel import Panel
 
 Arguments = ParamSpec("Arguments")
 Checked = TypeVar("Checked", bound=Options)
@@ -114,10 +118,55 @@ def capacity_report(options: CapacityOptions) -> CapacityReport:
         for encoded in inputs
     ]
     del inputs  # Screening copied the features.
-    from biocap_core.app.study.capacity import capacity_findings
+    from biocap_core.app.study.capacity import study_capacity
 
-    findings = capacity_findings(screened, options)
-    return CapacityReport(findings, _recorded_parameters(CAPACITY, data, options))
+    study = study_capacity(screened, options)
+    return CapacityReport(study, _recorded_parameters(CAPACITY, data, options))
+
+
+@_takes_fields_of(EvaluationOptions)
+def evaluation_report(options: EvaluationOptions) -> EvaluationReport:
+    """How good is each of these matchers, and which is better?
+
+    Parameters
+    ----------
+    scores
+        Whatever `fusion_report` takes: scores, candidate lists, 1:1 trials or, with
+        ``samples=True``, embeddings and images. With None, a simulated demo runs.
+    **options
+
+    Returns
+    -------
+    EvaluationReport
+        Its ``results`` give rates as fractions, and its ``model`` holds the best matcher with its
+        threshold. No fusion is fitted.
+
+    Raises
+    ------
+    InputError
+        If the scores or an option cannot give a trustworthy result.
+
+    Examples
+    --------
+    Two simulated matchers, whose mates stand 4 and 1 standard deviations above the others:
+
+    >>> import numpy as np
+    >>> noise = np.random.default_rng(0).normal(size=(2, 100, 100))
+    >>> scores = {"new": noise[0] + 4 * np.eye(100), "old": noise[1] + np.eye(100)}
+    >>> first = evaluation_report(scores).results["comparisons"][0]
+    >>> first["a"], first["b"], first["rate"], first["better"]
+    ('new', 'old', 'rank1', 'new')
+    """
+    inputs = _checked_inputs(EVALUATION, options)
+    scores, recipes = _scores_and_recipes(inputs, options.as_options(FusionOptions))
+    from biocap_core.app.study.evaluation import evaluate_searches, evaluate_trials
+
+    if isinstance(scores, TrialSet):
+        panel = evaluate_trials(scores, options)
+    else:
+        panel = evaluate_searches(scores, options)
+    parameters = _recorded_parameters(EVALUATION, inputs, options)
+    return EvaluationReport(_remembering(panel, options, recipes), scores.provenance, parameters)
 
 
 @_takes_fields_of(FusionOptions)
@@ -128,7 +177,7 @@ def fusion_report(options: FusionOptions) -> FusionReport:
     ----------
     scores
         Paths, a DataFrame, a `ScoreSet`, or ``{name: matrix}`` with a row for each probe: whatever
-        `read_scores` takes, or a list of 1:1 trials. One matcher alone is evaluated. With
+        `read_scores` takes, or a list of 1:1 trials. With
         ``samples=True``, whatever `capacity_report` takes. With None, a simulated demo runs.
         A matrix has the shape (probes, gallery).
     **options
@@ -155,33 +204,45 @@ def fusion_report(options: FusionOptions) -> FusionReport:
     ('fuse', 1.0)
     """
     inputs = _checked_inputs(FUSION, options)
-    scores: ScoreSet | TrialSet
-    recipes: dict[str, Recipe] = {}
-    if inputs is None:
-        from biocap_core.simulate.matchers import demo_matchers
-
-        scores = demo_matchers(options.seed)
-    elif options.samples:
-        scores, recipes = scores_of_samples(inputs, options)
-    else:
-        scores = _read_scores(inputs, options)
+    scores, recipes = _scores_and_recipes(inputs, options)
     from biocap_core.app.study.searches import study_searches
     from biocap_core.app.study.trials import study_trials
 
     parameters = _recorded_parameters(FUSION, inputs, options)
     if isinstance(scores, TrialSet):
         panel = study_trials(scores, options)
-        return FusionReport(replace(panel, model=replace(panel.model, recipes=recipes)), parameters)
-    if options.margin is None:
-        parameters["margin"] = DEFAULT_MARGIN
-    return FusionReport(study_searches(scores, options, recipes), parameters)
+    else:
+        panel = study_searches(scores, options)
+        parameters["margin"] = DEFAULT_MARGIN if options.margin is None else options.margin
+    return FusionReport(_remembering(panel, options, recipes), scores.provenance, parameters)
 
 
-def _read_scores(inputs: Any, options: FusionOptions) -> ScoreSet | TrialSet:
+def _remembering(
+    panel: "Panel", options: EvaluationOptions, recipes: "dict[str, Recipe]"
+) -> "Panel":
+    """The panel, with models that know the codes for failures and how samples become scores."""
+
+    def completed(model: "FusionModel | None") -> "FusionModel | None":
+        return model and replace(model, failed=tuple(options.failed), recipes=recipes)
+
+    return replace(
+        panel, model=completed(panel.model), smallest_model=completed(panel.smallest_model)
+    )
+
+
+def _scores_and_recipes(
+    inputs: Any, options: FusionOptions
+) -> "tuple[ScoreSet | TrialSet, dict[str, Recipe]]":
+    if inputs is None:
+        from biocap_core.simulate.matchers import demo_matchers
+
+        return demo_matchers(options.seed), {}
+    if options.samples:
+        return scores_of_samples(inputs, options)
     refuse(options.given(EncodingOptions, SampleFileOptions), NEEDS_SAMPLES)
     announce("Reading the scores")
     try:
-        return read_searches_or_trials(inputs, options)
+        return read_searches_or_trials(inputs, options), {}
     except InputError as error:
         if not looks_like_samples(inputs):
             raise

@@ -14,6 +14,7 @@ import click
 import biocap_core
 from biocap_core.app.options.commands import (
     CAPACITY,
+    EVALUATION,
     FUSION,
     QUESTIONS,
     ApplyOptions,
@@ -67,7 +68,7 @@ def _out(question: Question) -> Decorator:
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="biocap")
 def cli() -> None:
-    """How many people can this data tell apart? Is it worth combining these matchers?"""
+    """How many people can this data tell apart? How good is a matcher? Is fusing worth it?"""
 
 
 @cli.command()
@@ -85,13 +86,26 @@ def capacity(inputs: tuple[str, ...], out: Path, **options: Any) -> None:
 
 @cli.command()
 @click.argument("inputs", nargs=-1, metavar="[FILE]...")
+@_out(EVALUATION)
+@_flags(EVALUATION.options)
+def evaluate(inputs: tuple[str, ...], out: Path, **options: Any) -> None:
+    """Report how good each matcher is, and which is better.
+
+    FILE, or NAME=PATH, holds a matcher's scores, candidate lists or 1:1 trials. With --samples, it
+    holds images or embeddings. One is enough. With none, a simulated demo runs.
+    """
+    _report(EVALUATION, inputs, out, options)
+
+
+@cli.command()
+@click.argument("inputs", nargs=-1, metavar="[FILE]...")
 @_out(FUSION)
 @_flags(FUSION.options)
 def fuse(inputs: tuple[str, ...], out: Path, **options: Any) -> None:
     """Report whether to combine matchers, and how.
 
     FILE, or NAME=PATH, holds a matcher's scores or candidate lists. With --samples, it holds
-    images or embeddings. One matcher alone is evaluated. With none, a simulated demo runs.
+    images or embeddings. With none, a simulated demo runs.
     """
     _report(FUSION, inputs, out, options)
 
@@ -125,8 +139,8 @@ def _report(question: Question, inputs: tuple[str, ...], out: Path, options: dic
 def apply(model: Path, files: tuple[str, ...], out: Path, **options: Any) -> None:
     """Write candidate lists for new probes, or decide new 1:1 trials.
 
-    MODEL is the model.json from `biocap fuse`. Each FILE is matched to a matcher by its stem, or
-    by NAME=PATH. After `biocap fuse --samples`, the files may be images or embeddings.
+    MODEL is a model from `biocap evaluate` or `biocap fuse`. Each FILE is matched to a matcher by
+    its stem, or by NAME=PATH. After --samples, the files may be images or embeddings.
     """
     from biocap_core.app.apply import apply_to_files
     from biocap_core.parallel import show_progress
@@ -151,8 +165,8 @@ def apply(model: Path, files: tuple[str, ...], out: Path, **options: Any) -> Non
 def sweep(notebook: str, grid: Path, out: Path, **options: Any) -> None:
     """Run a notebook over a grid of parameters.
 
-    NOTEBOOK is a path, or capacity_report or fusion_report. GRID is a YAML file that lists the
-    values of each parameter.
+    NOTEBOOK is a path, or capacity_report, evaluation_report or fusion_report. GRID is a YAML
+    file that lists the values of each parameter.
     """
     from biocap_core.app.notebooks.reports import report_notebook
     from biocap_core.app.sweep import sweep as run_sweep

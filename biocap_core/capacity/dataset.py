@@ -108,6 +108,11 @@ class Dataset:
         return ica_capacity(self.channel.leading(size), self.seed)
 
     @property
+    def capacities(self) -> dict[str, Capacity]:
+        """``"PCA"`` and, if it was run, ``"ICA"``."""
+        return {"PCA": self.pca} | ({"ICA": self.ica} if self.ica else {})
+
+    @property
     def held_out(self) -> HeldOut | None:
         """The information on unseen people, or None for the reason `why_no_held_out`."""
         return self._held_out_or_reason[0]

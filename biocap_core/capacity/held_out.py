@@ -4,6 +4,7 @@ People are dealt into five folds. For each, a `Plda` is fitted on the other four
 pairs of captures in the fifth.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -58,6 +59,12 @@ class HeldOut:
     settings: tuple[Setting, ...]
     pairwise: Pairwise = Pairwise("plda")
     lower_bound: Estimate = Estimate(0.0, (0.0, 0.0))
+
+    @property
+    def bits(self) -> Estimate:
+        """`nats` in bits."""
+        value, low, high = (nats / math.log(2) for nats in (self.nats.value, *self.nats.interval))
+        return Estimate(value, (low, high))
 
     @property
     def cap(self) -> float:
@@ -118,7 +125,7 @@ def held_out_information(
     searched = searched or samples
     search_folds = _folds_of_searched(searched, samples, folds)
     gallery = int(np.bincount(search_folds).min())
-    by_person = np.empty(samples.identities)
+    by_person, names = np.empty(samples.identities), searched.labels[searched.enrolled_rows]
     outcomes, probes, tops, settings, trials, bounds = [], [], [], [], [], []
     for fold in progress(range(FOLDS), "Scoring held-out people"):
         train = [other for other in range(FOLDS) if other != fold]
@@ -142,7 +149,9 @@ def held_out_information(
         fold_trials = trials_of(scores, scores.matchers[0], 1 / FOLDS) if fmrs else None
         if fold_trials:
             probe, enrolled = people[fold_trials.probe_person], people[fold_trials.gallery_person]
-            trials.append(replace(fold_trials, probe_person=probe, gallery_person=enrolled))
+            trials.append(
+                replace(fold_trials, probe_person=probe, gallery_person=enrolled, people=names)
+            )
     above, tied, mate_scores, person = map(np.concatenate, zip(*outcomes, strict=True))
     ranks = MateRanks(above, tied, person, gallery)
     every_probe = Probes.joined(probes)

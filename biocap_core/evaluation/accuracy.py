@@ -1,4 +1,4 @@
-"""Every measure of one matcher or rule. Both reports take their figures from here."""
+"""Every measure of one matcher or rule. The reports take their figures from here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,9 @@ from biocap_core.data import Kind
 from biocap_core.defaults import DEFAULT_FPIR
 from biocap_core.evaluation.cmc import MateRanks
 from biocap_core.evaluation.forecast.backtest import ForecastCheck, backtest
-from biocap_core.evaluation.forecast.curve import Forecast, rank1_curve
+from biocap_core.evaluation.forecast.curve import Forecast, Point, rank1_curve
+from biocap_core.evaluation.forecast.lists import list_length_among
+from biocap_core.evaluation.forecast.reach import Pilot
 from biocap_core.evaluation.forecast.thresholds import OpenSetForecast, forecast_open_set
 from biocap_core.evaluation.groups import (
     GroupSearches,
@@ -52,6 +54,27 @@ class Pairwise:
         if not (trials and rates):
             return cls(label)
         return cls(label, trials.kind, rates, trials_by_group(trials, rates, seed))
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What to expect in a gallery of one size. A figure past the pilot's reach is None.
+
+    Attributes
+    ----------
+    rank1, found
+        Rank-1, and 1 − FNIR at the ``threshold``, each with its band.
+    people_needed, people_needed_for_threshold
+        Where either is missing, the people in a pilot with full scores that would give it.
+    """
+
+    gallery: int
+    rank1: Point | None
+    found: Point | None
+    threshold: float | None
+    list_length: ListLength | None
+    people_needed: int | None
+    people_needed_for_threshold: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +155,23 @@ class Accuracy:
         if not (self.searches and point and point.fnir and point.gallery):
             return None
         return forecast_open_set(self.searches, point, self.forecast, self.galleries, self.seed)
+
+    def outlook(self, gallery: int) -> Outlook:
+        """The forecasts for one of the ``galleries``, or for another size that they hold."""
+        forecast, open_set, point = self.forecast, self.open_set_forecast, self.operating_point
+        rank1, found = forecast.at(gallery), open_set.found.at(gallery) if open_set else None
+        pilot, needed, for_threshold, length = forecast.pilot, None, None, None
+        if rank1:
+            length = list_length_among(gallery, self.ranks, self.list_length, forecast)
+        if pilot and gallery > pilot.reach:
+            needed = pilot.people_needed(gallery)
+        if pilot and point and not found and gallery > pilot.gallery:
+            strangers = Pilot(max(point.people, 1), pilot.gallery, True)
+            reaches = open_set and gallery <= open_set.found.points[-1].gallery
+            least = max(strangers.people_needed(gallery, self.fpir), point.people_needed)
+            for_threshold = None if reaches else least
+        threshold = open_set.thresholds.get(gallery) if open_set else None
+        return Outlook(gallery, rank1, found, threshold, length, needed, for_threshold)
 
     @property
     def _rivals(self) -> Rivals | None:

@@ -85,6 +85,29 @@ class SortedScores:
         closest = ((curve.fmr + curve.fnmr) / 2)[gap <= gap.min() + 1e-12]
         return float((closest.min() + closest.max()) / 2), curve.thresholds[gap.argmin()]
 
+    def auc(self) -> float:
+        """The chance that a mated score is above a non-mated one. A tie counts half."""
+        below, up_to = (np.searchsorted(self.non_mated, self.mated, s) for s in ("left", "right"))
+        return float(np.mean(below + up_to) / (2 * len(self.non_mated)))
+
+    def hull(self, with_failures: bool = False) -> ErrorCurve:
+        """The corners of the ROC's convex hull, among which every prior finds its best threshold.
+
+        Only ``with_failures`` does it start by accepting the comparisons that failed.
+        """
+        levels = np.unique(self.mated)
+        ends = np.array([-np.inf, np.finfo(levels.dtype).min], levels.dtype)
+        thresholds = np.unique(np.concatenate([ends, levels, np.nextafter(levels, np.inf)]))
+        curve = self.at(np.append(thresholds[int(not with_failures) :], np.inf).astype(ends.dtype))
+        mated_share = np.diff(curve.fnmr)
+        weights = mated_share - np.diff(curve.fmr)
+        steps = np.flatnonzero(weights > 0)
+        if len(steps):
+            posterior = mated_share[steps] / weights[steps]
+            pools = scipy.optimize.isotonic_regression(posterior, weights=weights[steps]).blocks
+            steps = steps[pools[:-1]]
+        return self.at(curve.thresholds[np.append(steps, -1)])
+
     def det(self) -> ErrorCurve:
         """Up to `DET_POINTS` points of the curve, evenly spread on probit axes."""
         picked = [_probit_spread(s, DET_POINTS // 2) for s in (self.mated, self.non_mated)]

@@ -8,12 +8,12 @@ import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 
 from biocap_core import parameters as check
 from biocap_core.data import as_array, failures_as_nan, is_missing
 from biocap_core.errors import InputError
-from biocap_core.evaluation.error_curve import SortedScores, trials_needed
+from biocap_core.evaluation.error_curve import ErrorCurve, SortedScores, trials_needed
 
 
 def eer(
@@ -146,12 +146,13 @@ def min_dcf(
     """
     if not 0 < check.fraction("p_target", p_target) < 1:
         raise InputError(f"p_target must be above 0 and below 1, not {p_target!r}")
-    ordered = sorted_scores(labels, scores, mated, non_mated, pos_label)
-    # The cost falls until a threshold passes a mated score, so only those need trying.
-    curve = ordered.at(ordered.mated[ordered.mated > -np.inf])
-    costs = p_target * curve.fnmr + (1 - p_target) * curve.fmr
-    of_rejecting_all = p_target
-    return float(costs.min(initial=of_rejecting_all) / min(p_target, 1 - p_target))
+    hull = sorted_scores(labels, scores, mated, non_mated, pos_label).hull()
+    return float(detection_costs(hull, p_target).min())
+
+
+def detection_costs(curve: ErrorCurve, p_target: float) -> np.ndarray:
+    """The normalised cost of `min_dcf` at each of the curve's thresholds."""
+    return (p_target * curve.fnmr + (1 - p_target) * curve.fmr) / min(p_target, 1 - p_target)
 
 
 def cllr(
@@ -235,11 +236,15 @@ def min_cllr(
     >>> min_cllr(mated=[2, 4], non_mated=[1, 3])
     0.5
     """
-    ordered = sorted_scores(labels, scores, mated, non_mated, pos_label)
-    curve = ordered.at(np.union1d(ordered.mated, ordered.non_mated))
-    mated_share, other_share = np.diff(curve.fnmr, append=1), -np.diff(curve.fmr, append=0)
-    weights = mated_share + other_share
-    posterior = optimize.isotonic_regression(mated_share / weights, weights=weights).x.clip(0, 1)
+    return min_cllr_of(sorted_scores(labels, scores, mated, non_mated, pos_label))
+
+
+def min_cllr_of(ordered: SortedScores) -> float:
+    """`min_cllr` of scores that are sorted already."""
+    hull = ordered.hull(with_failures=True)
+    mated_share = np.diff(hull.fnmr)
+    weights = mated_share - np.diff(hull.fmr)
+    posterior = np.clip(mated_share / weights, 0, 1)
     # Each pool's posterior is its own share of mates, so its cost is its entropy.
     return float(
         weights @ (special.entr(posterior) + special.entr(1 - posterior)) / (2 * np.log(2))

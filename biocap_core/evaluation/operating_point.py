@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biocap_core.data import first_seen_codes
+from biocap_core.evaluation.differences import error_reduction
 from biocap_core.evaluation.error_curve import SortedScores, trials_needed
 from biocap_core.evaluation.intervals import Estimate
 from biocap_core.evaluation.open_set import Searches, open_set_curve
-from biocap_core.evaluation.resampling import PersonWeights, estimate
+from biocap_core.evaluation.resampling import PersonRate, PersonWeights, estimate
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,14 @@ def operating_point(searches: Searches, fpir: float, seed: int = 0) -> Operating
 
 def fnir_gain(searches: Searches, baseline: Searches, fpir: float, seed: int = 0) -> Estimate:
     """The baseline's FNIR minus that of ``searches``, on the same probes."""
-    errors, baseline_errors = _Errors(searches, fpir), _Errors(baseline, fpir)
-    weights = PersonWeights(np.vstack([errors.records, baseline_errors.records]), seed)
-    resampled = baseline_errors.resampled(weights) - errors.resampled(weights)
-    return estimate(baseline_errors.fnir - errors.fnir, resampled, errors.people, lowest=-1)
+    return error_reduction(fnir_by_person(searches, fpir), fnir_by_person(baseline, fpir), seed)
+
+
+def fnir_by_person(searches: Searches, fpir: float) -> PersonRate:
+    """The FNIR at ``fpir``, ready to be set against that of other searches."""
+    errors = _Errors(searches, fpir)
+    names = np.array(list(dict.fromkeys(searches.probes.person.tolist())), object)
+    return PersonRate(errors.fnir, names, errors.records, errors.resampled, errors.people)
 
 
 def _counted(searches: Searches, is_used: np.ndarray, fpir: float) -> OperatingPoint:

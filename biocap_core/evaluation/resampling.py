@@ -1,5 +1,10 @@
 """A Bayesian bootstrap over people, for rates whose threshold is set again in each resample."""
 
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy import special
 
@@ -30,6 +35,12 @@ class PersonWeights:
         self._lot[in_order] = self._rng.permutation(len(present)) % _MOST_LOTS
         self._weights = self._rng.exponential(size=(min(len(present), _MOST_LOTS), RESAMPLES))
 
+    def of(self, people: np.ndarray) -> Self:
+        """The same weights, for a rate that numbers these ``people`` from 0."""
+        weights = copy.copy(self)
+        weights._lot = self._lot[people]
+        return weights
+
     def totals(self, counts: np.ndarray) -> np.ndarray:
         """The weighted sums of ``counts[row, person]``; shape (rows, RESAMPLES)."""
         lots = len(self._weights)
@@ -51,14 +62,62 @@ class PersonWeights:
         return self._rng.gamma(0.5, size=(2, RESAMPLES))
 
 
-def estimate(value: float, resampled: np.ndarray, people: int, lowest: float = 0) -> Estimate:
+@dataclass(frozen=True, eq=False)
+class PersonRate:
+    """A rate, with what it takes to resample it together with others.
+
+    Attributes
+    ----------
+    people, records
+        The names of its people, and the ``records[fact, person]`` of `PersonWeights`.
+    resample
+        From the weights of those people to the rate in each resample.
+    scarcer
+        How many people stand behind the scarcer side, the mated or the non-mated.
+    """
+
+    value: float
+    people: np.ndarray
+    records: np.ndarray
+    resample: Callable[[PersonWeights], np.ndarray]
+    scarcer: int
+
+    def estimate(self, seed: int) -> Estimate:
+        """The rate with its own 95% interval."""
+        return estimate(self.value, self.resample(PersonWeights(self.records, seed)), self.scarcer)
+
+    @classmethod
+    def of_hits(cls, people: np.ndarray, hits: np.ndarray, probes: np.ndarray) -> Self:
+        """The hit rate, from each person's ``hits`` among their ``probes``; shapes (people,)."""
+        records = np.round([hits, probes], 9)
+
+        def resample(weights: PersonWeights) -> np.ndarray:
+            found, searched = weights.totals(records)
+            always, never = probes.mean() * weights.two_halves()
+            return (found + always) / (searched + always + never)
+
+        return cls(float(hits.sum() / probes.sum()), people, records, resample, len(people))
+
+
+def widening(family: int, people: float = np.inf) -> float:
+    """How much wider each of so many 95% intervals must be for all to hold together."""
+    degrees = min(people - 1, 1e9)
+    return float(special.stdtrit(degrees, 0.025 / family) / special.stdtrit(degrees, 0.025))
+
+
+def estimate(
+    value: float, resampled: np.ndarray, people: int, lowest: float = 0, family: int = 1
+) -> Estimate:
     """A rate, or with ``lowest`` at −1 a difference of two, with its 95% interval.
 
     ``people`` is how many stand behind the scarcer side, the mated or the non-mated. Resamples of
-    a few vary too little, so the percentiles move out as Student's t does from the normal.
+    a few vary too little, so the percentiles move out as Student's t does from the normal. The
+    resamples are too few for the percentiles of a large ``family``, so those are scaled instead.
     """
     tail, people = 0.025, max(people, 2)
     if people < _FEW_PEOPLE:
         tail = special.ndtr(special.stdtrit(people - 1, tail) * np.sqrt(people / (people - 1)))
-    low, high = np.clip(np.quantile(resampled, [tail, 1 - tail]), lowest, 1)
+    ends = np.quantile(resampled, [tail, 1 - tail])
+    ends += (widening(family, people) - 1) * (ends - np.median(resampled))
+    low, high = np.clip(ends, lowest, 1)
     return Estimate(float(value), (float(min(low, value)), float(max(high, value))))

@@ -1,10 +1,72 @@
 """Measures of a ranking in which a probe may have several mates, as re-identification has them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from biocap_core.data import as_array, failures_as_nan, is_missing
+from biocap_core.data import Kind, as_array, is_missing
 from biocap_core.errors import InputError
+from biocap_core.evaluation.cmc import MateRanks
+from biocap_core.sample_ranks import SampleRanks
+
+
+@dataclass(frozen=True, eq=False)
+class Retrieval:
+    """The measures of Market-1501, as means over the probes that have a mate.
+
+    Attributes
+    ----------
+    map
+        As in `mean_average_precision`.
+    minp
+        The mean inverse negative penalty: a probe's mates over the rank of its last one.
+    cmc : ndarray, shape (entries,)
+        How often some mate is within each rank. A tie counts at its expected value.
+    """
+
+    map: float
+    minp: float
+    cmc: np.ndarray
+
+
+def retrieval(ranks: SampleRanks, kind: Kind = "scores") -> Retrieval:
+    """Measure the searches of a gallery's samples. A mate whose comparison failed is not found."""
+    above = np.where(ranks.level > 0, ranks.higher if kind == "scores" else ranks.lower, np.inf)
+    order = np.lexsort((above, ranks.search))
+    search, above, tied = ranks.search[order], above[order], ranks.level[order]
+    mates = np.bincount(search)
+    first = np.cumsum(mates) - mates
+    # Mates that tie stand in a run, and each takes the last place of its run.
+    run = np.cumsum(np.append(False, (search[1:] != search[:-1]) | (above[1:] != above[:-1])))
+    run_sizes = np.bincount(run)
+    precision = (np.cumsum(run_sizes)[run] - first[search]) / (above + tied)
+    found = _first_mates(above[first], tied[first], run_sizes[run[first]], ranks.entries)
+    return Retrieval(
+        float(np.mean(np.bincount(search, precision) / mates)),
+        float(np.mean(precision[first + mates - 1])),
+        np.minimum(np.cumsum(found) / len(mates), 1),
+    )
+
+
+def retrieval_of_people(ranks: MateRanks) -> Retrieval:
+    """The same, for whole searches of a gallery in which each person has one sample."""
+    searches, size = np.arange(len(ranks.above)), ranks.gallery_size or 0
+    below = size - ranks.above - ranks.tied
+    return retrieval(SampleRanks(searches, ranks.above, ranks.tied, below, size))
+
+
+def _first_mates(above: np.ndarray, tied: np.ndarray, mates: np.ndarray, size: int) -> np.ndarray:
+    """How many searches meet their first mate at each rank, when ties fall in a random order."""
+    found = np.zeros(size)
+    kinds, counts = np.unique(
+        np.array([above, tied, mates])[:, tied > 0], axis=1, return_counts=True
+    )
+    for (start, places, among), count in zip(kinds.T.astype(int), counts, strict=True):
+        left = places - np.arange(places - among + 1)
+        none_yet = np.cumprod(np.append(1, 1 - among / left))
+        found[start : start + len(left)] -= count * np.diff(none_yet)
+    return found
 
 
 def mean_average_precision(
@@ -47,19 +109,8 @@ def mean_average_precision(
     with_mate = np.flatnonzero((probes >= 0) & np.isin(probes, entries))
     if not len(with_mate):
         raise InputError("no probe has a mate in the gallery")
-    precisions = [
-        _average_precision(failures_as_nan(scores[row, is_entry]), entries[is_entry] == probes[row])
-        for row in with_mate
-    ]
-    return float(np.mean(precisions))
-
-
-def _average_precision(scores: np.ndarray, is_mate: np.ndarray) -> float:
-    is_scored = ~np.isnan(scores)
-    mates, entries = np.sort(scores[is_mate & is_scored]), np.sort(scores[is_scored])
-    mates_above = len(mates) - np.searchsorted(mates, mates)
-    entries_above = len(entries) - np.searchsorted(entries, mates)
-    return float(np.sum(mates_above / entries_above) / np.count_nonzero(is_mate))
+    searches = ((scores[row, is_entry], entries[is_entry] == probes[row]) for row in with_mate)
+    return retrieval(SampleRanks.of(searches)).map
 
 
 def _numbered(labels: ArrayLike, name: str, count: int, numbers: dict[object, int]) -> np.ndarray:

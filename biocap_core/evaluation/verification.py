@@ -11,7 +11,8 @@ import numpy as np
 
 from biocap_core.evaluation.error_curve import ErrorCurve, SortedScores, trials_needed
 from biocap_core.evaluation.intervals import Estimate
-from biocap_core.evaluation.resampling import PersonWeights, estimate
+from biocap_core.evaluation.metrics import detection_costs, min_cllr_of
+from biocap_core.evaluation.resampling import PersonRate, PersonWeights, estimate
 from biocap_core.parallel import BLOCK_CELLS, row_blocks
 from biocap_core.trials import Trials
 
@@ -44,6 +45,12 @@ class Verification:
         The comparisons counted; those that failed are among the first two.
     thinning
         As in `Trials`.
+    auc, min_cllr
+        The area under the ROC, and `min_cllr` in bits.
+    hull
+        The corners of the ROC's convex hull.
+    by_person
+        The ``"eer"`` and, if there is one, the ``"fnmr"`` at the first FMR, for paired differences.
     """
 
     eer: Estimate
@@ -53,6 +60,20 @@ class Verification:
     non_mated: int
     failed: int
     thinning: int
+    eer_threshold: float
+    auc: float
+    min_cllr: float
+    hull: ErrorCurve
+    by_person: dict[str, PersonRate]
+
+    @property
+    def failure_rate(self) -> float:
+        """The share of the comparisons counted that failed."""
+        return self.failed / (self.mated + self.non_mated)
+
+    def min_dcf(self, p_target: float) -> float:
+        """The least normalised detection cost of any threshold, with this prior."""
+        return float(detection_costs(self.hull, p_target).min())
 
 
 def verification(trials: Trials, fmrs: Sequence[float], seed: int = 0) -> Verification | None:
@@ -88,27 +109,30 @@ def verification(trials: Trials, fmrs: Sequence[float], seed: int = 0) -> Verifi
     """
     if trials.mated.all() or not trials.mated.any():
         return None
-    errors = _Errors(trials, fmrs)
+    scores, ordered = _sorted(trials)
+    errors = _Errors(trials, scores, ordered, fmrs)
     resampled = errors.resampled(PersonWeights(errors.records, seed))
     eer, *fnmrs = map(partial(estimate, people=errors.people), errors.rates, resampled)
     points = {fmr: FnmrAtFmr(fmr, None, None) for fmr in fmrs}
     for fmr, fnmr, threshold in zip(errors.fmrs, fnmrs, errors.thresholds[1:], strict=True):
         points[fmr] = FnmrAtFmr(fmr, fnmr, float(threshold))
-    ordered = errors.ordered
-    sizes = len(ordered.mated), len(ordered.non_mated)
+    by_person = {"eer": errors.by_person(0)}
+    if fmrs and fmrs[0] in errors.fmrs:
+        by_person["fnmr"] = errors.by_person(1)
     return Verification(
-        eer, tuple(points.values()), ordered.det(), *sizes, errors.failed, trials.thinning
+        eer=eer,
+        fnmr_at_fmr=tuple(points.values()),
+        det=ordered.det(),
+        mated=len(ordered.mated),
+        non_mated=len(ordered.non_mated),
+        failed=int(np.count_nonzero(scores == -np.inf)),
+        thinning=trials.thinning,
+        eer_threshold=float(errors.thresholds[0]),
+        auc=ordered.auc(),
+        min_cllr=min_cllr_of(ordered),
+        hull=ordered.hull(),
+        by_person=by_person,
     )
-
-
-def error_gain(trials: Trials, baseline: Trials, fmr: float | None, seed: int = 0) -> Estimate:
-    """The baseline's EER, or its FNMR at ``fmr``, minus that of ``trials``, on the same people."""
-    fmrs = [fmr] if fmr else []
-    errors, baseline_errors = _Errors(trials, fmrs), _Errors(baseline, fmrs)
-    weights = PersonWeights(np.vstack([errors.records, baseline_errors.records]), seed)
-    resampled = baseline_errors.resampled(weights)[-1] - errors.resampled(weights)[-1]
-    gain = baseline_errors.rates[-1] - errors.rates[-1]
-    return estimate(gain, resampled, errors.people, lowest=-1)
 
 
 def rates_at(
@@ -130,15 +154,19 @@ def rates_at(
     )
 
 
+def _sorted(trials: Trials) -> tuple[np.ndarray, SortedScores]:
+    """The scores, with −inf for each that failed: in the trials' order, and sorted."""
+    scores = trials.read()
+    scores[np.isnan(scores)] = -np.inf
+    return scores, SortedScores(scores[trials.mated], scores[~trials.mated])
+
+
 class _Errors:
     """The EER, and the FNMR at each FMR that the trials support, with who made the errors."""
 
-    def __init__(self, trials: Trials, fmrs: Sequence[float]) -> None:
-        scores = trials.read()
-        failed = np.isnan(scores)
-        scores[failed] = -np.inf
-        self.failed = int(np.count_nonzero(failed))
-        self.ordered = ordered = SortedScores(scores[trials.mated], scores[~trials.mated])
+    def __init__(
+        self, trials: Trials, scores: np.ndarray, ordered: SortedScores, fmrs: Sequence[float]
+    ) -> None:
         self.curve = ordered.corners()
         self.fmrs = [
             fmr for fmr in dict.fromkeys(fmrs) if trials_needed(fmr) <= len(ordered.non_mated)
@@ -152,6 +180,16 @@ class _Errors:
             int(np.sum(side[0] > 0)) for side in np.split(self.records, 2)
         )
         self.people = min(mated_people, non_mated_people, len(ordered.non_mated))
+        count = self.records.shape[1]
+        self._names = np.arange(count) if trials.people is None else trials.people[:count]
+
+    def by_person(self, place: int) -> PersonRate:
+        """One of ``rates``, ready to be set against that of other trials."""
+
+        def resample(weights: PersonWeights) -> np.ndarray:
+            return self.resampled(weights)[place]
+
+        return PersonRate(self.rates[place], self._names, self.records, resample, self.people)
 
     def resampled(self, weights: PersonWeights) -> list[np.ndarray]:
         """Each of ``rates`` in each resample.

@@ -31,9 +31,10 @@ class HeldOutRules:
     """Fits each rule on each set of folds once, and searches with it once."""
 
     def __init__(self, scores: ScoreSet, sample: TrainingSample, folds: np.ndarray) -> None:
-        self._scores, self.sample, self._folds = scores, sample, folds
+        self._scores, self.sample, self.folds = scores, sample, folds
         self._fitted: dict[tuple[Choice, tuple[int, ...]], Rule] = {}
         self._searches: dict[Choice, Searches] = {}
+        self._with_rivals: set[Choice] = set()
 
     def fit(self, choice: Choice, folds: tuple[int, ...] = ALL_FOLDS) -> Rule:
         """The rule as fitted on these folds."""
@@ -61,16 +62,17 @@ class HeldOutRules:
         that will not be forecast save memory without ``with_rivals``.
         """
         choices = list(choices)
-        is_known = self._searches.keys() - keeping
+        is_known = set(self._with_rivals if with_rivals else self._searches) - set(keeping)
         new = [choice for choice in dict.fromkeys(choices) if choice not in is_known]
         if new:
             rules = thread_map(self.fold_rules, new, "Fitting the rules")
             kept = {new.index(choice): thinning for choice in keeping}
             trainings = [self.sample.training(folds, ()) for folds in TRAINING_FOLDS]
-            outcomes = search(self._scores, rules, self._folds, kept, with_rivals)
+            outcomes = search(self._scores, rules, self.folds, kept, with_rivals)
+            self._with_rivals = self._with_rivals | {*new} if with_rivals else self._with_rivals
             for choice, fold_rules, outcome in zip(new, rules, outcomes, strict=True):
                 final = self.fit(choice)
                 self._searches[choice] = on_one_scale(
-                    outcome, fold_rules, final, trainings, self._folds
+                    outcome, fold_rules, final, trainings, self.folds
                 )
         return {choice: self._searches[choice] for choice in choices}

@@ -23,6 +23,8 @@ class Subsets:
         By the verdict's ``criterion``: the best, and the smallest within the margin of it.
     loss
         What ``smallest`` gives up against ``best``, with its paired interval.
+    tied
+        The other sets as small as ``smallest`` that it is not surely better than, best first.
     is_greedy
         Whether matchers were added, then dropped, one at a time, so that some sets were not tried.
     """
@@ -31,6 +33,7 @@ class Subsets:
     best: Subset
     smallest: Subset
     loss: Estimate
+    tied: list[Subset]
     criterion: str
     is_greedy: bool
 
@@ -38,11 +41,14 @@ class Subsets:
 def study_subsets(
     names: Sequence[str],
     measure: Callable[[list[Subset]], list[dict[str, Estimate]]],
-    gain: Callable[[Subset, Subset], Estimate],
+    gains: Callable[[Subset, list[Subset]], list[Estimate]],
     criterion: str,
     margin: float,
 ) -> Subsets:
-    """``measure`` gives the rates of some subsets, and ``gain`` the lead of one over another."""
+    """Try the subsets, of which ``measure`` gives the rates.
+
+    ``gains`` gives the lead of one over each of some others, with intervals that hold together.
+    """
     everyone = tuple(range(len(names)))
     rates: dict[Subset, dict[str, Estimate]] = {}
 
@@ -76,7 +82,10 @@ def study_subsets(
     in_order = sorted(sorted(rates, key=standing), key=len)
     best = min(rates, key=standing)
     smallest = next(subset for subset in in_order if error(subset) <= error(best) + margin + 1e-12)
-    loss = gain(best, smallest) if best != smallest else Estimate(0.0, (0.0, 0.0))
-    return Subsets(
-        {subset: rates[subset] for subset in in_order}, best, smallest, loss, criterion, is_greedy
-    )
+    loss = gains(best, [smallest])[0] if best != smallest else Estimate(0.0, (0.0, 0.0))
+    peers = [peer for peer in in_order if len(peer) == len(smallest) and criterion in rates[peer]]
+    peers.remove(smallest)
+    leads = gains(smallest, peers) if peers else []
+    tied = [peer for peer, lead in zip(peers, leads, strict=True) if lead.interval[0] <= 0]
+    ordered = {subset: rates[subset] for subset in in_order}
+    return Subsets(ordered, best, smallest, loss, tied, criterion, is_greedy)

@@ -25,6 +25,7 @@ class TrialFusion:
 
     def __init__(self, matchers: Sequence[Trials], seed: int) -> None:
         self.matchers = matchers
+        self._fitted: dict[tuple[Subset, int], LikelihoodRatio] = {}
         trials = matchers[0]
         self._scores = np.array([matcher.read() for matcher in matchers], dtype=float)
         # Sums of ranks follow the data, whatever its names, order and units.
@@ -49,16 +50,23 @@ class TrialFusion:
 
     def fit(self, subset: Subset, fold: int = FOLDS) -> LikelihoodRatio:
         """The rule for these matchers, fitted without ``fold``; by default on all the trials."""
-        mated, non_mated = (
-            self._scores[:, rows][list(subset)] for rows in self._training_rows[fold]
-        )
-        # The two kinds count alike, as they do in the EER.
-        worth = mated.shape[1] / non_mated.shape[1]
-        return LikelihoodRatio.fit_to(subset, mated[None], non_mated[None], 0, worth)
+        if (subset, fold) not in self._fitted:
+            mated, non_mated = (
+                self._scores[:, rows][list(subset)] for rows in self._training_rows[fold]
+            )
+            # The two kinds count alike, as they do in the EER.
+            worth = mated.shape[1] / non_mated.shape[1]
+            rule = LikelihoodRatio.fit_to(subset, mated[None], non_mated[None], 0, worth)
+            self._fitted[subset, fold] = rule
+        return self._fitted[subset, fold]
 
-    def held_out(self, subset: Subset) -> Trials:
-        """One matcher's own trials, or else the `calibrated` ones."""
-        return self.matchers[subset[0]] if len(subset) == 1 else self.calibrated(subset)
+    def log_ratios(self, subset: Subset) -> np.ndarray:
+        """Each trial's log-likelihood ratio in nats, by its own fold's rule; NaN if it failed."""
+        ratios = np.empty(len(self._folds))
+        for fold in range(FOLDS):
+            rows = self._folds == fold
+            ratios[rows] = self.fit(subset, fold).of_trials(self._scores[:, rows])
+        return np.where(ratios > -np.inf, ratios, np.nan)
 
     def calibrated(self, subset: Subset) -> Trials:
         """The fused trials, with each fold's scores in the units of the rule fitted on all.

@@ -11,6 +11,7 @@ from biocap_core.io.writing import check_writable, write_files
 
 RESULTS_FILE, PAGE_FILE, PEOPLE_FILE = "results.json", "report.html", "people.html"
 MODEL_FILE, NOTEBOOK_FILE, PROBE_FILE = "model.json", "report.ipynb", "probes.csv"
+SMALLEST_MODEL_FILE = "model-smallest.json"
 FIGURES, TABLES = "figures", "tables"
 
 
@@ -49,14 +50,15 @@ def check_results_folder(
     return folder
 
 
-def write_results(folder: Path, files: Mapping[str, str]) -> None:
-    """Write a report's files, by name. Figures and tables that it no longer has are removed."""
+def write_results(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write a report's files, by name. Those of an earlier run that it lacks are removed."""
     # The byte-order mark makes Excel read names as UTF-8.
     encoded = {
-        name: text.encode("utf-8-sig" if name.endswith(".csv") else "utf-8")
+        name: text.encode("utf-8-sig") if isinstance(text, str) and name.endswith(".csv") else text
         for name, text in files.items()
     }
-    write_files(folder, encoded, [f"{FIGURES}/*.svg", f"{TABLES}/*.csv", PROBE_FILE])
+    exports = [f"{FIGURES}/*.svg", f"{FIGURES}/*.pdf", f"{TABLES}/*.csv", f"{TABLES}/*.tex"]
+    write_files(folder, encoded, [*exports, PROBE_FILE, SMALLEST_MODEL_FILE])
 
 
 def _holds_real_results(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from biocap_core.computed import ComputedScores, Index
 from biocap_core.data import Matcher, SampleSet, ScoreSet, first_seen_codes
 from biocap_core.matching.matchers import KINDS
 from biocap_core.parallel import PRODUCT_CELLS, progress, row_blocks
+from biocap_core.sample_ranks import SampleRanks
 from biocap_core.trials import MAX_TRIALS, Trials
 
 #: A matcher: from ``probes[sample, r]`` and ``gallery[sample, r]`` to their scores.
@@ -74,7 +75,10 @@ class Gallery:
             entries = entries.take(np.argsort(entries.person, kind="stable"))
         self.probes, self.entries = probes, entries
         self.people = entries.labels[entries.enrolled_rows]
-        self._person = first_seen_codes(np.append(self.people, probes.labels))[len(self.people) :]
+        labels = np.append(self.people, probes.labels)
+        numbers = first_seen_codes(labels)
+        self._person = numbers[len(self.people) :]
+        self._names = labels[np.unique(numbers, return_index=True)[1]]
         is_enrolled = self._person < len(self.people)
         self.mates = np.where(is_enrolled, self._person, -1)
         self._captures: list[np.ndarray] = []
@@ -107,14 +111,18 @@ class Gallery:
         probes, entries = map(len, people)
         step = -(-probes * entries // MAX_TRIALS)
         groups = () if self.probes.groups is None else (self.probes.groups,)
-        parts = []
+        parts, ranks = [], []
         for block in row_blocks(probes, entries, PRODUCT_CELLS):
             rows, columns = np.arange(probes)[block], np.arange(entries)
-            is_mated = people[0][rows, None] == people[1]
-            counted = ~self._are_alike(rows) & (is_mated | (rows[:, None] % step == columns % step))
-            values = Matcher(name, scores.of_entries(rows), kind=KINDS[matcher])
-            parts.append(Trials.of_cells(values, (rows[:, None], columns), people, counted, groups))
-        return replace(Trials.joined(parts), thinning=step)
+            is_mated, values = people[0][rows, None] == people[1], scores.of_entries(rows)
+            counted = np.broadcast_to(~self._are_alike(rows), values.shape)
+            searches = zip(values, is_mated, counted, strict=True)
+            ranks.append(SampleRanks.of((row[kept], mate[kept]) for row, mate, kept in searches))
+            counted = counted & (is_mated | (rows[:, None] % step == columns % step))
+            output, cells = Matcher(name, values, kind=KINDS[matcher]), (rows[:, None], columns)
+            parts.append(Trials.of_cells(output, cells, people, counted, groups, ranks[-1]))
+        whole = replace(Trials.joined(parts), thinning=step, people=self._names)
+        return replace(whole, sample_ranks=SampleRanks.joined(ranks))
 
     def score_set(self, matchers: Sequence[Matcher], unmerged: Sequence[Trials] = ()) -> ScoreSet:
         """These searches, by the ``matchers`` of this gallery or of others on the same samples."""

@@ -10,7 +10,7 @@ from scipy import special
 
 from biocap_core.evaluation.error_curve import ErrorCurve
 from biocap_core.evaluation.metrics import sorted_scores
-from biocap_core.plots import axes_or_new, line_style, literal
+from biocap_core.plots import axes_or_new, literal
 
 _TICKS = np.array([1e-6, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8])
 # Each axis shows at least the rates between these.
@@ -66,13 +66,11 @@ def plot_det(
     return _finish_axes(ax)
 
 
-def plot_det_curves(
-    curves: Mapping[str, ErrorCurve], ax: Axes | None = None, *, highlight: str | None = None
-) -> Axes:
+def plot_det_curves(curves: Mapping[str, ErrorCurve], ax: Axes | None = None) -> Axes:
     """`plot_det` of curves that are already counted, by name."""
     ax = axes_or_new(ax)
     for name, curve in curves.items():
-        _draw(ax, curve, **line_style(name, highlight))
+        _draw(ax, curve, label=literal(name))
     return _finish_axes(ax)
 
 

@@ -1,6 +1,6 @@
 """Figures of identification accuracy and of the verdict on fusion."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -20,14 +20,17 @@ from biocap_core.plots import (
 
 
 def plot_cmc(
-    curves: Mapping[str, MateRanks], ax: Axes | None = None, *, highlight: str | None = None
+    curves: Mapping[str, MateRanks | np.ndarray],
+    ax: Axes | None = None,
+    *,
+    highlight: str | None = None,
 ) -> Axes:
     """Draw cumulative match characteristics (CMC), on a logarithmic axis of ranks.
 
     Parameters
     ----------
-    curves : mapping of str to MateRanks
-        The outcome of `mate_ranks`, by its name in the legend.
+    curves : mapping of str to MateRanks or ndarray
+        The outcome of `mate_ranks`, or the rates of `cmc`, by its name in the legend.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default in a new figure.
     highlight : str, optional
@@ -49,7 +52,7 @@ def plot_cmc(
     """
     ax = axes_or_new(ax)
     for name, ranks in curves.items():
-        rates = ranks.cmc()
+        rates = ranks.cmc() if isinstance(ranks, MateRanks) else ranks
         shown = np.unique(np.geomspace(1, len(rates), 400).round().astype(int))
         (line,) = ax.plot(shown, rates[shown - 1], **line_style(name, highlight))
         line.set(marker="o", markersize=4, markevery=[0])
@@ -72,6 +75,7 @@ def plot_estimates(
     *,
     label: str = "Rank-1 (%)",
     reference: float | None = None,
+    colours: Sequence[str] = COLOURS[:1],
 ) -> Axes:
     """Draw a dot and its 95% interval for each name, from the top down.
 
@@ -85,6 +89,8 @@ def plot_estimates(
         What the horizontal axis measures.
     reference : float, optional
         A fraction at which to draw a dashed line.
+    colours : sequence of str
+        A Matplotlib colour for each name, or one for all.
 
     Returns
     -------
@@ -94,15 +100,15 @@ def plot_estimates(
     Examples
     --------
     >>> face, finger = Estimate(0.75, (0.7, 0.8)), Estimate(0.5, (0.4, 0.6))
-    >>> plot_estimates({"face": face, "finger": finger}).lines[0].get_xdata().tolist()
-    [75.0, 50.0]
+    >>> plot_estimates({"face": face, "finger": finger}).collections[1].get_offsets().tolist()
+    [[75.0, 0.0], [50.0, 1.0]]
     """
     if ax is None:
         ax = plt.subplots(figsize=estimates_size(len(estimates)))[1]
     places = np.arange(len(estimates))
     low, high = 100 * np.transpose([estimate.interval for estimate in estimates.values()])
-    ax.hlines(places, low, high, color=COLOURS[0])
-    ax.plot([100 * estimate.value for estimate in estimates.values()], places, "o", c=COLOURS[0])
+    ax.hlines(places, low, high, color=colours)
+    ax.scatter([100 * rate.value for rate in estimates.values()], places, color=colours, zorder=2)
     if reference is not None:
         ax.axvline(100 * reference, color="grey", linestyle="--", linewidth=1)
     ax.set_yticks(places, [literal(name) for name in estimates])

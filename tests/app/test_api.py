@@ -1,4 +1,4 @@
-"""The two reports from Python."""
+"""The reports from Python."""
 
 import inspect
 import json
@@ -43,7 +43,7 @@ def test_the_function_gives_what_the_command_does(question, tmp_path):
     files = filter(Path.is_file, Path("python").rglob("[!.]*"))
     saved = {file.relative_to("python").as_posix(): file.read_bytes() for file in files}
     assert {"results.json", "report.html", "tables/each-matcher.csv"} <= set(saved)
-    assert ("model.json" in saved) == (question.command == "fuse")
+    assert ("model.json" in saved) == (question.command != "capacity")
     assert all((tmp_path / "command" / name).read_bytes() == saved[name] for name in saved)
 
 

@@ -145,8 +145,7 @@ def test_on_a_desk_no_table_of_a_report_scrolls(opened, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_first_screen_is_the_answer_and_one_figure(opened, kind):
     page = opened(kind)
-    whole = ("#answer", "header figure", ".more > :first-child")
-    for width, parts in {1280: whole, 390: ("#answer", "header picture img")}.items():
+    for width, parts in {1280: ("#answer", "header figure"), 390: ("#answer",)}.items():
         page.set_viewport_size({"width": width, "height": 844})
         for part in parts:
             box = page.locator(part).first.bounding_box()
@@ -163,6 +162,24 @@ def test_twelve_matchers_each_have_a_line_of_their_own_in_every_figure(opened):
         assert legend.locator("span").all_inner_texts()[:12] == NAMES
         samples = [key.get_attribute("src") for key in legend.locator("img").all()]
         assert len(set(samples)) == len(samples)
+
+
+def test_on_a_phone_a_table_that_scrolls_keeps_its_row_names_in_view(opened):
+    page = opened("trials")
+    page.set_viewport_size({"width": 390, "height": 800})
+    box = page.locator(".scrolls").first
+    before = box.locator("tbody th").first.bounding_box()
+    assert box.evaluate("box => (box.scrollLeft = 9999, box.scrollLeft)") > 100
+    assert box.locator("tbody th").first.bounding_box()["x"] == before["x"]
+    assert before["width"] < 390 / 2
+
+
+def test_the_other_rules_are_folded_away(opened):
+    rules = opened("fusion").locator("#ways-to-combine-them")
+    assert rules.get_by_role("rowheader", name="mean rank, eq. (3) weights").is_visible()
+    assert not rules.get_by_text("highest rank").is_visible()
+    rules.locator("summary").click()
+    assert rules.get_by_text("highest rank").is_visible()
 
 
 def test_a_phone_gets_figures_that_are_drawn_for_it(opened):

@@ -5,7 +5,6 @@ import pytest
 from scipy import stats
 
 from biocap_core import ScoreSet
-from biocap_core.app.report.forecast import why_no_threshold
 from biocap_core.evaluation.accuracy import Accuracy
 from biocap_core.matching.searches import search_alone
 from biocap_core.simulate.worlds import DrawnScores
@@ -39,9 +38,8 @@ def test_at_the_pilots_size_it_is_the_operating_point():
     assert outlook.thresholds[400] == point.threshold
     assert outlook.found.at(400).rank1 == pytest.approx(1 - point.fnir.value)
     assert np.all(np.diff(list(outlook.thresholds.values())) >= 0)
-    assert max(outlook.thresholds) == 1600 and "a pilot of 1,000 people" in why_no_threshold(
-        outlook, 10_000
-    )
+    assert max(outlook.thresholds) == 1600
+    assert accuracy.outlook(10_000).people_needed_for_threshold == 1000
 
 
 def test_ten_times_the_gallery_matches_the_closed_form():

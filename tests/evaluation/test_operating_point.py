@@ -151,7 +151,7 @@ def test_capacity_gives_every_matcher_its_operating_point():
     assert point["fnir"] == pytest.approx(1 - hits.mean()) and point["threshold"] < barred
     assert found["plda"]["operating_point"]["gallery"] == 40
     assert 0 < found["plda"]["operating_point"]["fnir"] < point["fnir"]
-    assert "To keep false alarms to 1%" in report.below_answer[0]
+    assert "Then 1% of strangers get through" in report.answer
 
 
 def test_with_one_stranger_the_curve_and_the_point_count_the_same_searches():

@@ -31,7 +31,7 @@ def with_levels(people, seed, shifts=(3.6, 3.2), gallery=None, mated=True):
 
 def studied(scores, **options):
     """The model and the verdict, without the forecasts and the sentences of a whole report."""
-    return study_searches(scores, FusionOptions(**options), {})
+    return study_searches(scores, FusionOptions(**options))
 
 
 def rival_scores(scores, rule):
@@ -133,7 +133,7 @@ def test_the_verdicts_can_disagree_and_the_one_asked_for_decides():
     verdict = on_fnir.results["verdict"]
     assert (verdict["on"], verdict["decision"]) == ("fnir", "fuse")
     assert on_fnir.model.method == verdict["method"] == "search_likelihood_ratio"
-    assert "Judged on rank-1, the verdict differs: keep" in on_fnir.answer
+    assert "alone will do" in on_fnir.answer and "--verdict-on rank1" in on_fnir.answer
     methods, best = on_fnir.results["methods"], "standardised_single"
     alone, fused = (methods[k]["operating_point"]["fnir"] for k in (best, verdict["method"]))
     assert verdict["gain"] == pytest.approx(alone - fused)
@@ -243,8 +243,9 @@ def test_every_subset_is_tried_and_the_smallest_good_one_is_named():
     subsets = report.results["subsets"]
     rank1 = {"".join(one["matchers"]): one["rank1"] for one in subsets["tried"]}
     assert set(rank1) == {"a", "b", "c", "ab", "ac", "bc", "abc"}
-    assert subsets["smallest"] == ["a", "c"] and "You may not need them all" in report.answer
-    assert "Of the sets tried" not in report.answer
+    assert (
+        subsets["smallest"] == ["a", "c"] and "Buy a and c, the smallest set that" in report.answer
+    )
     pair = study_fusion(scores.select(["a", "c"]), folds=report.findings.study.folds)
     assert rank1["ac"] == pytest.approx(pair.methods[subsets["method"]].ranks.rank1, abs=0.01)
     assert rank1["a"] == report.results["matchers"]["a"]["rank1"]
@@ -264,7 +265,7 @@ def test_the_greedy_search_drops_a_matcher_that_later_ones_make_needless():
     scores[:, person, person] += 12 * np.array(found)
     report = fusion_report(dict(zip("abcdefg", scores, strict=True)))
     assert report.results["subsets"]["smallest"] == ["b", "c"]
-    assert "Of the sets tried, the" in report.answer
+    assert "the smallest set tried" in report.answer
 
 
 def test_bssr1_gives_its_known_rates_and_meets_the_targets_for_fusion(public_data):

@@ -123,6 +123,6 @@ def test_a_new_rule_is_one_class(independent_matchers, tmp_path):
         report = fusion_report(independent_matchers([2.5, 2.5], 100))
         report.save(tmp_path)
         assert load_model(tmp_path / "model.json") == report.model
-    assert "Fuse the matchers, with the rule “weighted by accuracy”" in report.answer
+    assert "fused by “weighted by accuracy”" in report.below_answer[-1]
     accuracies = {name: one["rank1"] for name, one in report.results["matchers"].items()}
     assert report.results["methods"]["by_accuracy"]["weights"] == pytest.approx(accuracies)

@@ -13,6 +13,7 @@ def test_the_greedy_search_fits_no_set_twice(needed):
         rates = (sum(j < needed for j in subset) / needed for subset in subsets)
         return [{"rank1": Estimate(rate, (0, 1))} for rate in rates]
 
-    found = study_subsets("abcdefg", measure, lambda *_: Estimate(0, (0, 0)), "rank1", 0.02)
+    tie = Estimate(0, (0, 0))
+    found = study_subsets("abcdefg", measure, lambda _, others: [tie] * len(others), "rank1", 0.02)
     assert found.smallest == tuple(range(needed))
     assert len(measured) == len(set(measured))

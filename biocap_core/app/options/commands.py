@@ -1,4 +1,4 @@
-"""The options of the two reports and of `biocap apply`.
+"""The options of the reports and of `biocap apply`.
 
 The Python functions, the command and results.json read these classes as they run. `make reference`
 writes the notebooks' parameter cells and the manual's tables from them.
@@ -22,18 +22,33 @@ from biocap_core.app.options.inputs import (
     Texts,
 )
 from biocap_core.app.options.sources import SampleSources, ScoreSource
-from biocap_core.defaults import DEFAULT_FMRS, DEFAULT_FPIR, DEFAULT_MARGIN
+from biocap_core.defaults import DEFAULT_FMRS, DEFAULT_FPIR, DEFAULT_MARGIN, DEFAULT_P_TARGET
+from biocap_core.errors import InputError
 from biocap_core.parameters import flag, fraction, gallery_sizes, whole_number
 
 # 1:1 errors are often far below DEFAULT_MARGIN, so their margin is a share of the best matcher's.
 MARGIN_SHARE_OF_ERROR = 0.1
 CRITERIA_OF_SEARCHES, CRITERIA_OF_TRIALS = ("rank1", "fnir"), ("eer", "fnmr")
+CRITERIA = CRITERIA_OF_SEARCHES + CRITERIA_OF_TRIALS
+
+
+def _prior(name: str, value: Any) -> float:
+    prior = fraction(name, value)
+    if prior in (0, 1):
+        raise InputError(f"{name} must be above 0 and below 1, not {prior:g}")
+    return prior
 
 
 @dataclass(kw_only=True)
 class ReportOptions(Options):
-    """What both reports measure."""
+    """What every report measures."""
 
+    verdict_on: Text = Option(
+        partial(values.choice, choices=CRITERIA),
+        "RATE",
+        "What decides: rank1, fnir, eer or fnmr.",
+        if_unset="rank1; for trials, eer",
+    )
     per_probe: Flag = Option(
         flag, "", "Also write probes.csv, with a row for each probe or trial.", False
     )
@@ -46,6 +61,9 @@ class ReportOptions(Options):
     target_rank1: Option[float, float] = Option(
         fraction, "X", "The rank-1 for which to find the largest gallery.", 0.95
     )
+    target_hit_rate: Option[float, float] = Option(
+        fraction, "X", "How often a candidate list should hold the mate.", 0.95
+    )
     forecast_gallery: Option[int | Sequence[int] | None, list[int]] = Option(
         gallery_sizes, "N", "A gallery size to answer for, such as 100000.", repeatable=True
     )
@@ -55,6 +73,9 @@ class ReportOptions(Options):
         "An FMR at which to give the FNMR.",
         if_unset=", ".join(map(str, DEFAULT_FMRS)),
         repeatable=True,
+    )
+    p_target: Option[float, float] = Option(
+        _prior, "X", "The prior of a mated trial in the detection cost.", DEFAULT_P_TARGET
     )
     seed: Option[int, int] = Option(
         partial(whole_number, minimum=0),
@@ -80,27 +101,24 @@ class CapacityOptions(ReportOptions, EncodingOptions):
 
 
 @dataclass(kw_only=True)
-class FusionOptions(ReportOptions, ScoreOptions, EncodingOptions):
-    """The arguments of `fusion_report`."""
+class EvaluationOptions(ReportOptions, ScoreOptions, EncodingOptions):
+    """The arguments of `evaluation_report`."""
 
     scores: "ScoreSource | SampleSources | None" = field(default=None, kw_only=False)
     samples: Flag = Option(
         flag, "", "The inputs are embeddings or images of the same samples.", False
     )
-    verdict_on: Text = Option(
-        partial(values.choice, choices=CRITERIA_OF_SEARCHES + CRITERIA_OF_TRIALS),
-        "RATE",
-        "What decides: rank1 or fnir; for trials, eer or fnmr.",
-        if_unset="rank1, or eer",
-    )
+
+
+@dataclass(kw_only=True)
+class FusionOptions(EvaluationOptions):
+    """The arguments of `fusion_report`."""
+
     margin: Option[float | None, float | None] = Option(
         fraction,
         "X",
         "The smallest gain worth fusing for.",
         if_unset=f"{DEFAULT_MARGIN}; for trials, {MARGIN_SHARE_OF_ERROR:.0%} of the errors",
-    )
-    target_hit_rate: Option[float, float] = Option(
-        fraction, "X", "How often a candidate list should hold the mate.", 0.95
     )
     consensus: Flag = Option(
         flag, "", "Also run the paper's consensus and matrix rules, which are slow.", False
@@ -139,7 +157,7 @@ class ApplyOptions(ScoreFileOptions, SampleFileOptions):
 
 @dataclass(frozen=True)
 class Question:
-    """One of the two reports, by the names that it has in the command, Python and its notebook."""
+    """One of the reports, by the names that it has in the command, Python and its notebook."""
 
     command: str
     function: str
@@ -150,7 +168,10 @@ class Question:
 
     def files(self, parameters: Mapping[str, Any]) -> list[str]:
         """The files that it writes with these ``parameters``, beyond what every report does."""
-        return ["model.json"] * (self is FUSION) + ["probes.csv"] * parameters["per_probe"]
+        models = ["model.json"] * (self is not CAPACITY) + ["model-smallest.json"] * (
+            self is FUSION
+        )
+        return models + ["probes.csv"] * parameters["per_probe"]
 
 
 CAPACITY = Question(
@@ -161,6 +182,14 @@ CAPACITY = Question(
     out="results/capacity",
     options=CapacityOptions,
 )
+EVALUATION = Question(
+    command="evaluate",
+    function="evaluation_report",
+    inputs="scores",
+    inputs_help="A file of scores, candidate lists or trials for each matcher.",
+    out="results/evaluation",
+    options=EvaluationOptions,
+)
 FUSION = Question(
     command="fuse",
     function="fusion_report",
@@ -169,4 +198,4 @@ FUSION = Question(
     out="results/fusion",
     options=FusionOptions,
 )
-QUESTIONS = {question.function: question for question in (CAPACITY, FUSION)}
+QUESTIONS = {question.function: question for question in (CAPACITY, EVALUATION, FUSION)}

@@ -1,5 +1,4 @@
-"""The two reports: their sentences, tables, figures and JSON.
+"""From a `Study` to its report: the answer, the notes, the sections and results.json.
 
-Most statistics come from `study`. A few are worked out where they are worded, such as the gain in
-FNIR of one matcher over another.
+Nothing here computes a statistic. `templates` lays out what the sections yield.
 """

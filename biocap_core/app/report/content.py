@@ -1,113 +1,128 @@
-"""The pieces of a report: text, tables and figures, in which users' names stay text."""
+"""The pieces of a page: text, lists, tables and figures, in which users' names stay text."""
 
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from html import escape
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from biocap_core.app.report.cells import table_html
-from biocap_core.app.report.exports import csv_text
+from biocap_core.app.report.exports import csv_text, latex_table
+from biocap_core.app.report.templating import macros, templates
 from biocap_core.app.report.wording import Shown
+
+if TYPE_CHECKING:
+    from biocap_core.app.report.drawing import Drawing
 
 _PNG = "data:image/png;base64,"
 # A long list of stray files would bury the report. results.json has them all.
 MAX_LISTED = 40
+#: A table's row: its cells by heading.
+Cells = Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Piece:
-    """Some HTML, or a picture with the HTML of its legend and caption.
+@dataclass(frozen=True, eq=False)
+class Piece(ABC):
+    """A part of a section. One that ``names_people`` goes on people.html."""
 
-    Attributes
-    ----------
-    picture, narrow
-        Data addresses of the picture, and of its form for a phone.
-    pixels, description
-        The picture's width, and its text for someone who cannot see it.
-    svg, csv
-        The picture or the table as a file to take away.
-    """
-
-    markup: str
-    picture: str = ""
-    narrow: str = ""
-    pixels: int = 0
-    description: str = ""
-    svg: str = ""
-    csv: str = ""
+    names_people: bool = field(default=False, kw_only=True)
 
     @property
-    def png(self) -> str:
-        """The picture in base 64, unless it is SVG, as when a name in it needs a reader's font."""
-        return self.picture.removeprefix(_PNG) if self.picture.startswith(_PNG) else ""
-
-    @property
-    def _image(self) -> str:
-        return f'<img src="{self.picture}" width="{self.pixels}" alt="{escape(self.description)}">'
-
-    @property
+    @abstractmethod
     def html(self) -> str:
         """The whole piece, for a page."""
-        if not self.picture:
-            return self.markup
-        narrow = f'<source media="screen and (max-width: 600px)" srcset="{self.narrow}">'
-        return (
-            f"<figure><picture>{narrow}{self._image}</picture>"
-            f"<figcaption>{self.markup}</figcaption></figure>"
-        )
 
     @property
     def outputs(self) -> list[dict[str, dict]]:
         """The ``data`` and ``metadata`` of each output that shows it in a notebook."""
-        picture: dict[str, dict] = {"data": {"text/html": self._image}, "metadata": {}}
-        if self.png:
-            picture = {
-                "data": {"image/png": self.png, "text/plain": self.description},
-                "metadata": {"image/png": {"alt": self.description, "width": self.pixels}},
-            }
-        words: dict[str, dict] = {"data": {"text/html": self.markup}, "metadata": {}}
-        return [picture, words] if self.picture else [words]
+        return [_output(self.html)]
+
+    def exports(self) -> Mapping[str, str | bytes]:
+        """The piece as files to take away, by suffix."""
+        return {}
 
 
-def trusted_html(markup: str, style: str = "") -> Piece:
-    """HTML that biocap wrote, in which any text of the user's is already escaped."""
-    # The classes keep MathJax from typesetting a name with dollar signs.
-    return Piece(f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{markup}</div>')
+@dataclass(frozen=True, eq=False)
+class Text(Piece):
+    """Paragraphs. Only those that are `Markup` may hold HTML."""
+
+    paragraphs: Sequence[str]
+    style: str = ""
+
+    @property
+    def html(self) -> str:
+        return macros().paragraphs(self.paragraphs, self.style)
 
 
-def text(*paragraphs: str, style: str = "") -> Piece:
-    """Plain paragraphs."""
-    markup = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
-    return trusted_html(markup, f"overflow-wrap:anywhere;{style}")
+def text(*paragraphs: str) -> Text:
+    """The paragraphs that are not empty."""
+    return Text(list(filter(None, paragraphs)))
 
 
-def bullet_lists(lists: Mapping[str, Sequence[str]]) -> Piece:
+@dataclass(frozen=True, eq=False)
+class Heading(Piece):
+    """A section's title in a notebook."""
+
+    words: str
+
+    @property
+    def html(self) -> str:
+        return macros().heading(self.words)
+
+
+@dataclass(frozen=True, eq=False)
+class Lists(Piece):
     """Each list that has items, under its title."""
-    markup = ""
-    for title, items in lists.items():
-        if len(items) > MAX_LISTED:
-            items = [*items[:MAX_LISTED], f"…and {len(items) - MAX_LISTED:,} more in results.json."]
-        if items:
-            bullets = "".join(f"<li>{escape(item)}</li>" for item in items)
-            markup += f"<p><strong>{title}</strong></p><ul>{bullets}</ul>"
-    return trusted_html(markup, "overflow-wrap:anywhere")
+
+    titled: Mapping[str, Sequence[str]]
+
+    @property
+    def html(self) -> str:
+        def cut(items: Sequence[str]) -> list[str]:
+            more = len(items) - MAX_LISTED
+            return [*items[:MAX_LISTED], *[f"…and {more:,} more in results.json."] * (more > 0)]
+
+        return macros().lists({title: cut(items) for title, items in self.titled.items()})
 
 
-def answer_box(paragraphs: Iterable[str]) -> Piece:
-    """The box that opens a report."""
-    style = "border-left:4px solid #0072B2;background:#0072B214;padding:.2em 1em;font-size:1.05em"
-    return text(*paragraphs, style=style)
+class Link(str):
+    """Words in a cell that lead to a file, by its ``path`` from the page."""
+
+    path: str
+
+    def __new__(cls, words: str, path: str) -> Self:
+        link = super().__new__(cls, words)
+        link.path = path
+        return link
 
 
-def table(rows: Iterable[dict[str, str]]) -> Piece:
-    """A table from each row's cells by heading."""
-    rows = list(rows)
-    numbers = pd.DataFrame(map(_with_numbers, rows), dtype=object)
-    return replace(trusted_html(table_html(rows)), csv=csv_text(numbers))
+@dataclass(frozen=True, eq=False)
+class Table(Piece):
+    """A table, of which the page has the ``folded`` rows under a ``summary`` that opens them."""
+
+    rows: Sequence[Cells]
+    folded: Sequence[Cells] = ()
+    summary: str = "The other rules"
+
+    @property
+    def headings(self) -> list[str]:
+        """Those of every row, in the order in which they first appear."""
+        return list(dict.fromkeys(key for row in (*self.rows, *self.folded) for key in row))
+
+    @property
+    def html(self) -> str:
+        return macros().table(self)
+
+    def exports(self) -> Mapping[str, str | bytes]:
+        rows = [*self.rows, *self.folded]
+        numbers = pd.DataFrame(map(_with_numbers, rows), dtype=object)
+        return {"csv": csv_text(numbers), "tex": latex_table(self.headings, rows)}
 
 
-def _with_numbers(row: dict[str, str]) -> dict[str, object]:
+def _with_numbers(row: Cells) -> dict[str, object]:
     """The row for a spreadsheet, with a column for each number in a cell. Rates are fractions."""
     cells: dict[str, object] = {}
     for heading, cell in row.items():
@@ -120,29 +135,83 @@ def _with_numbers(row: dict[str, str]) -> dict[str, object]:
     return cells
 
 
-def figure(
-    draw: Callable[..., object],
-    caption: str,
-    *,
-    size: tuple[float, float] | None = None,
-    widths: tuple[float, ...] = (1,),
-    title: str = "",
-    finding: str = "",
-) -> Piece:
-    """What ``draw(*axes)`` draws on panels of these relative ``widths``, and its reading.
+@dataclass(frozen=True, eq=False)
+class Figure(Piece):
+    """What ``draw(*axes)`` draws on panels of these relative ``widths``, once it is needed.
 
-    Parameters
+    Attributes
     ----------
     title
         Whose figure it is, where a section has several alike.
     finding
         What it shows, for someone who cannot see it.
     """
-    # Matplotlib is slow to import, and a refusal of bad input should not wait for it.
-    from biocap_core.app.report.drawing import drawing
 
-    drawn = drawing(draw, size, widths, title)
-    words = drawn.legend + text(f"{title}. {caption}" if title else caption).markup
-    description = " ".join(filter(None, (title and f"{title}.", drawn.description, finding)))
-    markup = trusted_html(words).markup
-    return Piece(markup, drawn.wide, drawn.narrow, drawn.pixels, description, drawn.svg)
+    draw: Callable[..., object]
+    caption: str
+    size: tuple[float, float] | None = None
+    widths: tuple[float, ...] = (1,)
+    title: str = ""
+    finding: str = ""
+
+    @cached_property
+    def drawn(self) -> Drawing:
+        """The picture in each of its forms."""
+        from biocap_core.app.report.drawing import drawing
+
+        return drawing(self.draw, self.size, self.widths, self.title)
+
+    @property
+    def description(self) -> str:
+        """The text for someone who cannot see it."""
+        parts = self.title and f"{self.title}.", self.drawn.description, self.finding
+        return " ".join(filter(None, parts))
+
+    @property
+    def html(self) -> str:
+        return macros().figure(self)
+
+    @property
+    def outputs(self) -> list[dict[str, dict]]:
+        # The picture is SVG where a name in it needs a reader's font.
+        picture = _output(macros().image(self))
+        if self.drawn.wide.startswith(_PNG):
+            png = self.drawn.wide.removeprefix(_PNG)
+            picture = {
+                "data": {"image/png": png, "text/plain": self.description},
+                "metadata": {"image/png": {"alt": self.description, "width": self.drawn.pixels}},
+            }
+        return [picture, _output(macros().caption(self))]
+
+    def exports(self) -> Mapping[str, str | bytes]:
+        return self.drawn.files()
+
+
+def _output(html: str) -> dict[str, dict]:
+    return {"data": {"text/html": str(html)}, "metadata": {}}
+
+
+@dataclass(frozen=True)
+class Top:
+    """The first screen of a page: the ``answer``, the ``warnings`` beside it, and what follows."""
+
+    answer: Sequence[str]
+    warnings: Sequence[str] = ()
+    below: Sequence[str] = ()
+    figure: Figure | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
+        """The same for a notebook, which has no style sheet."""
+        box = "border-left:4px solid {0};background:{0}14;padding:.2em 1em;font-size:1.05em"
+        texts = (
+            Text(self.answer, box.format("#0072B2")),
+            Text(self.warnings, box.format("#D55E00")),
+            Text(self.below),
+        )
+        return [*(part for part in texts if part.paragraphs), *filter(None, [self.figure])]
+
+
+def page(title: str, top: Top, sections: Mapping[str, Iterable[Piece]]) -> str:
+    """The page of a report or a sweep. ``sections`` are by heading."""
+    return templates().get_template("page.html").render(title=title, top=top, sections=sections)

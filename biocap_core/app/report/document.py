@@ -1,20 +1,23 @@
-"""A whole report, put together from its sections: results.json, report.html and a rich display."""
-
-from __future__ import annotations
+"""A whole report: results.json, its two pages, its files to take away, and a notebook's outputs."""
 
 import json
-from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
-from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
 
-from biocap_core.app.messages import WARNING
-from biocap_core.app.report import account, display, people
-from biocap_core.app.report.content import Piece, answer_box, text, trusted_html
+from markupsafe import Markup
+
+from biocap_core.app.messages import without_ids
+from biocap_core.app.report.answer import answer_of
+from biocap_core.app.report.content import Figure, Heading, Lists, Piece, Top, page, text
 from biocap_core.app.report.exports import csv_text, json_text
-from biocap_core.app.report.page import SIMULATED_NOTICE, page, slug
-from biocap_core.app.report.titles import title_of
+from biocap_core.app.report.notes import Level, Note, notes_of
+from biocap_core.app.report.results import results_of
+from biocap_core.app.report.sections import sections_of
+from biocap_core.app.report.templating import slug
+from biocap_core.app.study.panel import Study
 from biocap_core.io.results_folder import (
     FIGURES,
     PAGE_FILE,
@@ -24,179 +27,138 @@ from biocap_core.io.results_folder import (
     TABLES,
 )
 
-if TYPE_CHECKING:
-    from biocap_core.app.report.section import Section
-    from biocap_core.app.study.capacity import CapacityFindings
-    from biocap_core.app.study.panel import Panel
-
-RESULTS_FORMAT_VERSION = 1
-_FIGURE_IS_ABOVE = "The figure for this section is at the top, with the answer."
+_TITLES = {
+    "capacity": "Capacity report: how many people can this data tell apart?",
+    "evaluation": "Matcher report: how good is each matcher, and which is better?",
+    "fusion": "Fusion report: is it worth combining these matchers?",
+    "one matcher": "Matcher report: how well does this matcher recognise people?",
+}
+_ACCOUNT = "What was read, and what was left out"
+_PEOPLE_TITLE = "The people and samples behind the report"
+_CAUTION = f"This page names people and samples. {PAGE_FILE} does not, and can be sent without it."
+_LINK = text(
+    Markup(
+        f'The IDs are in <a href="{PEOPLE_FILE}">{PEOPLE_FILE}</a>, if that came with this page.'
+    )
+)
+_CLOSING = Markup(
+    f"The numbers above are also in <code>{RESULTS_FILE}</code>. Beside this page, "
+    f"<code>{FIGURES}</code> has each figure as SVG and PDF, and <code>{TABLES}</code> each table "
+    "as CSV and LaTeX."
+)
+_APPLYING = Markup("<code>biocap apply MODEL FILE ... --out lists.csv</code> decides new probes.")
 
 
 class Document:
-    """The results, the pages and the display of one run, from its findings and its sections."""
+    """What is told of one study."""
 
-    _name: ClassVar[str]
-    _closing: ClassVar[str] = (
-        "The numbers above are also in <code>results.json</code>. Beside this page, "
-        f"<code>{FIGURES}</code> has each figure as SVG, and <code>{TABLES}</code> each table as "
-        "CSV."
-    )
-
-    def __init__(
-        self,
-        findings: CapacityFindings | Panel,
-        sections: Sequence[type[Section]],
-        parameters: dict[str, Any],
-    ) -> None:
-        self.parameters = parameters
-        self._sections = [section(findings) for section in sections]
-        notes = list(dict.fromkeys(note for part in self._sections for note in part.notes()))
-        frame = account.account_results(parameters, findings.provenances, notes)
-        answer = [SIMULATED_NOTICE] if frame["simulated"] else []
-        answer += [paragraph for section in self._sections for paragraph in section.answer()]
-        answer += [note for note in frame["notes"] if note.startswith(WARNING)]
-        self.below_answer = [line for part in self._sections for line in part.below_answer()]
-        self._about_individuals = {
-            sentence
-            for part in self._sections
-            if part.names_people
-            for sentence in (*part.answer(), *part.below_answer(), *part.notes())
-        }
-        results = {"format_version": RESULTS_FORMAT_VERSION, "report": self._name, "answer": answer}
-        results = reduce(_merged, (part.results() for part in self._sections), results | frame)
-        self._json = json_text(results)
+    def __init__(self, study: Study, parameters: Mapping[str, Any]) -> None:
+        self._study, self._notes = study, notes_of(study)
+        self._answer, self.below_answer = answer_of(study)
+        self._warnings = [note for note in self._notes if note.level is not Level.NOTE]
+        answer = [*self._answer, *map(str, self._warnings)]
+        self._json = json_text(results_of(study, parameters, answer, list(map(str, self._notes))))
         self.results: dict[str, Any] = json.loads(self._json)
+        is_alone = study.kind != "capacity" and len(study.panels[0].matchers) == 1
+        self.title = _TITLES["one matcher" if is_alone else study.kind]
 
-    @property
-    def answer(self) -> str:
-        """The answer in words, with any warnings."""
-        return "\n\n".join(self.results["answer"])
-
-    @property
-    def title(self) -> str:
-        """The question that it answers.
-
-        :meta private:
-        """
-        return title_of(self.results)
-
-    def show(self) -> None:
-        """Display the whole report in a notebook."""
-        display.show(self.pieces)
-
-    def files(self, folder: Path) -> dict[str, str]:
-        """The contents of each file that is to be saved in ``folder``, by its name.
-
-        :meta private:
-        """
-        answer, below = self._shareable(self.results["answer"]), self._shareable(self.below_answer)
-        pages = {
-            PAGE_FILE: page(self.title, answer, self._main_figure, self._parts(people.LINK), below),
-            PEOPLE_FILE: page(people.TITLE, [people.CAUTION], None, self._people_parts),
+    def files(self) -> dict[str, str | bytes]:
+        """The contents of each file, by its name."""
+        warnings, below = map(self._shareable, self._warnings), map(Note, self.below_answer)
+        top = Top(
+            self._answer, list(warnings), list(map(self._shareable, below)), self._main_figure
+        )
+        named = {
+            title: [piece for piece in pieces if piece.names_people]
+            for title, pieces in self._parts.items()
         }
-        return {RESULTS_FILE: self._json} | pages | self._exports()
-
-    def _shareable(self, sentences: Sequence[str]) -> list[str]:
-        kept = (sentence for sentence in sentences if sentence not in self._about_individuals)
-        return [people.shareable(sentence, self.results["inputs"]) for sentence in kept]
-
-    def _exports(self) -> dict[str, str]:
-        """Each figure and table, named after its section, and probes.csv."""
-        files = {}
-        for section, content in zip(self._sections, self._contents, strict=True):
-            stem = slug(section.title)
-            pieces = [*content, *section.people_content()]
-            for folder, kind in ((FIGURES, "svg"), (TABLES, "csv")):
-                exports = filter(None, (getattr(piece, kind) for piece in pieces))
-                for place, export in enumerate(exports, 1):
-                    numbered = stem if place == 1 else f"{stem}-{place}"
-                    files[f"{folder}/{numbered}.{kind}"] = export
-            rows = section.probe_table() if self.parameters["per_probe"] else None
-            if rows is not None:
-                files[PROBE_FILE] = csv_text(rows)
+        files: dict[str, str | bytes] = {
+            RESULTS_FILE: self._json,
+            PAGE_FILE: page(self.title, top, {t: _anonymous(p) for t, p in self._parts.items()}),
+            PEOPLE_FILE: page(
+                _PEOPLE_TITLE, Top([_CAUTION]), {t: p for t, p in named.items() if p}
+            ),
+        }
+        for title, pieces in self._sections.items():
+            places: Counter[str] = Counter()
+            for piece in pieces:
+                for suffix, contents in piece.exports().items():
+                    places[suffix] += 1
+                    stem = slug(title) + f"-{places[suffix]}" * (places[suffix] > 1)
+                    folder = FIGURES if isinstance(piece, Figure) else TABLES
+                    files[f"{folder}/{stem}.{suffix}"] = contents
+        if self.results["parameters"]["per_probe"]:
+            files[PROBE_FILE] = csv_text(self._study.probe_table())
         return files
 
-    @cached_property
-    def _contents(self) -> list[list[Piece]]:
-        return [list(section.content()) if section.heading else [] for section in self._sections]
+    @property
+    def opening(self) -> list[Piece]:
+        """The answer and its figure, for a notebook."""
+        warnings = list(map(str, self._warnings))
+        return Top(self._answer, warnings, self.below_answer, self._main_figure).pieces
 
-    @cached_property
-    def pieces(self) -> list[Piece]:
-        """Everything below the title.
-
-        :meta private:
-        """
-        return list(self._pieces())
-
-    def _pieces(self) -> Iterator[Piece]:
-        yield from self._opening
-        yield from filter(None, [self._main_figure])
-        for heading, pieces in self._parts(None).items():
-            yield trusted_html(f"<h2>{heading}</h2>")
+    def pieces(self) -> Iterator[Piece]:
+        """Everything below the title, for a notebook, which names people."""
+        yield from self.opening
+        for title, pieces in self._parts.items():
+            yield Heading(title)
             yield from pieces
 
-    @property
-    def _opening(self) -> list[Piece]:
-        below = [text(*self.below_answer)] if self.below_answer else []
-        return [answer_box(self.results["answer"]), *below]
+    @cached_property
+    def _sections(self) -> dict[str, list[Piece]]:
+        return sections_of(self._study)
 
     @cached_property
-    def _main_figure(self) -> Piece | None:
-        return next(
-            (piece for content in self._contents for piece in content if piece.picture), None
-        )
+    def _main_figure(self) -> Figure | None:
+        pieces = (piece for section in self._sections.values() for piece in section)
+        return next((p for p in pieces if isinstance(p, Figure) and not p.names_people), None)
 
-    def _parts(self, link: Piece | None) -> dict[str, list[Piece]]:
-        """What follows the answer and its figure, by heading.
-
-        A ``link`` to people.html stands in for whatever holds IDs. Without one, that is shown.
-        """
-
-        def named(pieces: Sequence[Piece]) -> list[Piece]:
-            return [link] if link and pieces else list(pieces)
-
-        parts = {}
-        for section, content in zip(self._sections, self._contents, strict=True):
-            if content:
-                words = section.introduction
-                rest = [
-                    text(_FIGURE_IS_ABOVE) if piece is self._main_figure else piece
-                    for piece in content
-                ]
-                rest = named(rest) if section.names_people else rest
-                rest += named(list(section.people_content()))
-                parts[section.heading] = [trusted_html(f"<p>{words}</p>")] * bool(words) + rest
-        read = account.account(self.results, self._shareable(self.results["notes"]))
-        closing = trusted_html(f"<p>{self._closing}</p>")
-        return parts | {account.TITLE: [read, *named(people.named_notes(self.results)), closing]}
-
-    @property
-    def _people_parts(self) -> dict[str, list[Piece]]:
+    @cached_property
+    def _parts(self) -> dict[str, list[Piece]]:
+        """What follows the answer and its figure, by heading."""
+        above = text("The figure for this section is at the top, with the answer.")
         parts = {
-            section.heading: [*(content if section.names_people else ()), *section.people_content()]
-            for section, content in zip(self._sections, self._contents, strict=True)
+            title: [above if piece is self._main_figure else piece for piece in pieces]
+            for title, pieces in self._sections.items()
         }
-        parts[people.NOTES_TITLE] = people.named_notes(self.results)
-        return {heading: pieces for heading, pieces in parts.items() if pieces}
+        return parts | {_ACCOUNT: list(self._account())}
 
-    def _repr_html_(self) -> str:
-        # Only the first figure is drawn.
-        figures = (
-            piece for section in self._sections for piece in section.content() if piece.picture
+    def _account(self) -> Iterator[Piece]:
+        """The record of the run, and the notes that do not stand beside the answer."""
+        results = self.results
+        read = [
+            f"{self._shareable(Note(path))} (SHA-256 {digest[:12]}…)"
+            for path, digest in results["inputs"].items()
+        ]
+        origin = "is simulated" if results["simulated"] else "was given in Python"
+        reasons = Counter(without_ids(item["why"]) for item in results["left_out"])
+        left_out = [f"{count:,}, for this reason: {why}." for why, count in reasons.items()]
+        notes = (self._shareable(note) for note in self._notes if note.level is Level.NOTE)
+        versions = ", ".join(f"{name} {number}" for name, number in results["versions"].items())
+        yield Lists(
+            {
+                "Read": read or [f"No file: the data {origin}."],
+                "Left out": left_out or ["Nothing."],
+                "Notes": list(dict.fromkeys(notes)),
+                "To reproduce": [f"Seed {results['seed']}; {versions}."],
+            }
         )
-        return "".join(piece.html for piece in (*self._opening, *islice(figures, 1)))
-
-    def __repr__(self) -> str:
-        return self.answer
-
-
-def _merged(earlier: Any, later: Any) -> Any:
-    if isinstance(earlier, dict):
-        return earlier | {
-            key: _merged(earlier[key], value) if key in earlier else value
-            for key, value in later.items()
+        named = {
+            "Notes that name people or samples": [str(note) for note in self._notes if note.ids],
+            "Left out": [f"{item['what']}: {item['why']}" for item in results["left_out"]],
         }
-    if isinstance(earlier, list):
-        return [_merged(*pair) for pair in zip(earlier, later, strict=True)]
-    return later
+        if any(named.values()):
+            yield Lists(named, names_people=True)
+        yield text(_CLOSING, _APPLYING if self._study.leading.model else "")
+
+    def _shareable(self, note: Note) -> str:
+        """The note without its IDs, and with each input's path cut to its file's name."""
+        words = note.anonymous + f" See {PEOPLE_FILE}." * bool(note.ids)
+        for path in sorted(self.results["inputs"], key=len, reverse=True):
+            words = words.replace(path, PurePath(path).name or path)
+        return words
+
+
+def _anonymous(pieces: Iterable[Piece]) -> list[Piece]:
+    """The pieces, with one link to people.html in place of all that hold IDs."""
+    return list(dict.fromkeys(_LINK if piece.names_people else piece for piece in pieces))

@@ -1,11 +1,13 @@
-"""Drawing a report's figure three ways: for a wide screen, for a phone, and to take away."""
+"""Drawing a report's figure for a wide screen, for a phone, and to take away."""
 
 import base64
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from matplotlib import style
@@ -13,21 +15,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator
+from matplotlib.transforms import Bbox
 
 from biocap_core.app.report.exports import GENERATOR
-from biocap_core.app.report.legend import legend_html, svg_address
+from biocap_core.app.report.legend import legend_entry, svg_address
 from biocap_core.app.report.names import wrapped
 from biocap_core.plots import MANY_LINES, STYLE, as_typed, literal
 
 # Words stay words, which can be edited; and the same figure gives the same file.
 _STYLE = STYLE | {"axes.prop_cycle": MANY_LINES, "svg.fonttype": "none", "svg.hashsalt": GENERATOR}
+_STYLE |= {"pdf.fonttype": 42}  # Journals refuse Matplotlib's usual Type 3 fonts.
 _ABOUT = {"Creator": GENERATOR, "Date": None}
 _DOTS_PER_INCH, _PIXELS_PER_INCH = 165, 100
 # In inches. At this width a phone shows the lettering at 12 pixels or more.
 _PHONE, _LETTER, _LINE = (3.9, 2.9), 0.09, 0.17
 # Beyond Latin, Greek, Cyrillic and the common signs, Matplotlib's own font may draw boxes.
 _NEEDS_A_FONT = re.compile("[^\0-\u017f\u0391-\u03c9\u0400-\u045f\u200b-\u2026\u2212-\u2265]")
-_PANELS = ("First panel:", "Second panel:")
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,10 @@ class Drawing:
         Data addresses of the picture without its legend. The narrow one has its panels stacked.
     pixels
         The width at which to show the wide one.
-    legend, svg
-        The legend as HTML, and the picture with its legend as a file.
+    legends
+        For each panel that has one, its `legend_entry` for each line.
+    files
+        Gives the picture with its legends, by the suffix of each type of file.
     description
         A description of the axes, in words.
     """
@@ -49,9 +54,16 @@ class Drawing:
     wide: str
     narrow: str
     pixels: int
-    legend: str
-    svg: str
+    legends: list[list[tuple[str, str]]]
+    files: Callable[[], dict[str, str | bytes]]
     description: str
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser draws those.
+        yield
 
 
 def drawing(
@@ -61,8 +73,7 @@ def drawing(
     title: str,
 ) -> Drawing:
     """What ``draw(*axes)`` draws, with neither pyplot nor a change to the user's settings."""
-    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser draws those.
+    with _own_style():
         phone = Figure((_PHONE[0], _PHONE[1] * len(widths)))
         _fill(phone, phone.subplots(len(widths), squeeze=False)[:, 0].tolist(), draw, 1)
         narrow = _svg(phone)
@@ -71,13 +82,12 @@ def drawing(
         axes = canvas.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0].tolist()
         legends = _fill(canvas, axes, draw, len(widths))
         wide = svg_address(_svg(canvas)) if _NEEDS_A_FONT.search(narrow) else _png(canvas)
-        openings = _PANELS if len(legends) > 1 else [""]
-        legend = "".join(map(legend_html, legends.values(), openings))
-        pixels = round(_PIXELS_PER_INCH * canvas.get_figwidth())
-        whole = _with_legends(canvas, legends, title)
-    return Drawing(
-        wide, svg_address(narrow), pixels, legend, whole, " ".join(map(_described, axes))
-    )
+        entries: list[list[tuple[str, str]]] = [
+            list(map(legend_entry, lines)) for lines in legends.values()
+        ]
+    pixels = round(_PIXELS_PER_INCH * canvas.get_figwidth())
+    files, description = cache(partial(_files, canvas, legends, title)), map(_described, axes)
+    return Drawing(wide, svg_address(narrow), pixels, entries, files, " ".join(description))
 
 
 def _described(ax: Axes) -> str:
@@ -138,8 +148,9 @@ def _thin_ticks(ax: Axes, inches: float) -> None:
         ax.xaxis.set_major_locator(FixedLocator(kept))
 
 
-def _with_legends(canvas: Figure, legends: dict[Axes, list[Line2D]], title: str) -> str:
-    """The picture as SVG, grown to hold the title above it and the legends below."""
+@_own_style()
+def _files(canvas: Figure, legends: dict[Axes, list[Line2D]], title: str) -> dict[str, str | bytes]:
+    """The picture as SVG and PDF, grown to hold the title above it and the legends below."""
     canvas.set_layout_engine("none")
     letters = canvas.get_figwidth() / _LETTER
     if title:
@@ -150,10 +161,13 @@ def _with_legends(canvas: Figure, legends: dict[Axes, list[Line2D]], title: str)
             labels = [_wrap(label, letters - 10) for label in labels]
         corner = (ax.get_position().x0, 0)
         canvas.legend(lines, labels, loc="upper left", bbox_to_anchor=corner, handlelength=3.5)
-    return _svg(canvas, "tight")
+    box, pdf = canvas.get_tightbbox().padded(0.1), io.BytesIO()
+    about = {"Creator": GENERATOR, "CreationDate": None}
+    canvas.savefig(pdf, format="pdf", bbox_inches=box, metadata=about)
+    return {"svg": _svg(canvas, box), "pdf": pdf.getvalue()}
 
 
-def _svg(canvas: Figure, box: str | None = None) -> str:
+def _svg(canvas: Figure, box: Bbox | None = None) -> str:
     file = io.StringIO()
     canvas.savefig(file, format="svg", bbox_inches=box, metadata=_ABOUT)
     return file.getvalue()

@@ -1,14 +1,24 @@
-"""Results as JSON and CSV text."""
+"""Results as JSON, CSV and LaTeX text."""
 
 import csv
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 GENERATOR = "biocap"
-HTML_MARK = f'<meta name="generator" content="{GENERATOR}">'
+# A user's name must stay text. TeX would also read [ or * after a line break as its argument.
+_LATEX = str.maketrans(
+    {chr(code): " " for code in (*range(32), 127)}
+    | {letter: "\\" + letter for letter in "&%$#_{}"}
+    | {letter: "{" + letter + "}" for letter in "[*`"}
+    | {letter: f"${letter}$" for letter in "<>|"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"≥": r"$\geq$", "≤": r"$\leq$", "±": r"$\pm$", "“": "``", "”": "''"}
+    | {"\N{NO-BREAK SPACE}": "~"}
+)
 
 
 def json_text(document: Mapping[str, Any]) -> str:
@@ -30,3 +40,23 @@ def csv_text(table: pd.DataFrame) -> str:
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(spreadsheet_safe)
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+
+
+def latex_table(headings: Sequence[str], rows: Iterable[Mapping[str, str]]) -> str:
+    """A ``tabular`` for the package booktabs, with the cells as the page words them."""
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+    lines = [
+        rf"% Written by {GENERATOR}. It needs \usepackage{{booktabs}}.",
+        rf"\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}",
+        r"\toprule",
+        line(headings),
+        r"\midrule",
+        *(line(row.get(heading, "") for heading in headings) for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    # TeX would join hyphens into a dash.
+    return re.sub(r"-(?=-)", "-{}", "\n".join(lines)) + "\n"

@@ -1,10 +1,9 @@
-"""A figure's legend as HTML, so that the browser wraps its names, in the reader's own fonts."""
+"""The entries of a figure's legend, which the page lays out."""
 
 import base64
 import re
-from collections.abc import Sequence
-from html import escape
 
+from markupsafe import Markup, escape
 from matplotlib import rcParams
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
@@ -12,9 +11,6 @@ from matplotlib.lines import Line2D
 from biocap_core.plots import as_typed
 
 _DASHES = {"--": "dashed", "-.": "dashdot", ":": "dotted"}
-# The styles are inline, as a notebook has no style sheet.
-_LIST = "display:flex;flex-wrap:wrap;gap:0 1.2em;margin:.2em 0;font-size:.9em;line-height:1.4"
-_ENTRY = "display:flex;align-items:baseline;gap:.4em;overflow-wrap:anywhere"
 
 
 def svg_address(svg: str) -> str:
@@ -22,16 +18,9 @@ def svg_address(svg: str) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
-def legend_html(lines: Sequence[Line2D], opening: str = "") -> str:
-    """A sample of each line, and its label."""
-    entries = [escape(opening)] if opening else []
-    entries += [
-        f'<img class="key" alt="" role="presentation" width="36" height="10" style="flex:none" '
-        f'src="{svg_address(_sample(line))}"><span>{_label(str(line.get_label()))}</span>'
-        for line in lines
-    ]
-    items = "".join(f'<div style="{_ENTRY}">{entry}</div>' for entry in entries)
-    return f'<div class="legend" style="{_LIST}">{items}</div>'
+def legend_entry(line: Line2D) -> tuple[str, Markup]:
+    """The address of a sample of the line, and its label."""
+    return svg_address(_sample(line)), Markup(_label(str(line.get_label())))
 
 
 def _sample(line: Line2D) -> str:
@@ -57,5 +46,5 @@ def _sample(line: Line2D) -> str:
 def _label(label: str) -> str:
     """Only biocap's own labels hold maths, as `literal` escapes the dollar signs of a name."""
     symbol = re.compile(r"(?<!\\)\$(\w)_(\w)(\^2)?\$")
-    markup = symbol.sub(lambda m: f"{m[1]}<sub>{m[2]}</sub>{'²' * bool(m[3])}", escape(label))
+    markup = symbol.sub(lambda m: f"{m[1]}<sub>{m[2]}</sub>{'²' * bool(m[3])}", str(escape(label)))
     return as_typed(markup)

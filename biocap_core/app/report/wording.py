@@ -1,13 +1,33 @@
 """Numbers in words."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
 from biocap_core.app.messages import count_of
+from biocap_core.app.study.comparisons import GroupGap
+from biocap_core.app.study.row import in_own_units
 from biocap_core.data import Kind
 from biocap_core.evaluation.intervals import Estimate
+from biocap_core.evaluation.list_length import ListLength
+
+RATES = {
+    "rank1": "Rank-1",
+    "fnir": "FNIR",
+    "eer": "EER",
+    "fnmr": "FNMR",
+    "fpir": "FPIR",
+    "fmr": "FMR",
+}
+_BORNE = {
+    "rank1": "the right person comes first in {} of searches",
+    "fnir": "at the shared threshold, {} of enrolled people are missed",
+    "fpir": "at the shared threshold, {} of strangers get through",
+    "fnmr": "at the shared threshold, {} of genuine attempts are rejected",
+    "fmr": "at the shared threshold, {} of impostors' attempts get through",
+}
 
 
 class Shown(str):
@@ -27,13 +47,19 @@ class Shown(str):
         shown.number, shown.more = number, more
         return shown
 
+    @property
+    def lines(self) -> list[str]:
+        """Where a cell may break: a threshold goes below its rate, or else an interval does."""
+        first, joint, second = self.partition(" at " if " at " in self else " (")
+        return [first, joint.lstrip() + second] if joint else [first]
 
-def percent(rate: float | None) -> Shown:
+
+def percent(rate: float | None, digits: int = 1) -> Shown:
     """A fraction as a percentage, which rounding never turns into a false 0% or 100%."""
     if rate is None:
         return Shown("n/a")
     digits = next(
-        n for n in range(1, 17) if rate in (0, 1) or 0 < round(100 * rate, n) < 100 or n == 16
+        n for n in range(digits, 17) if rate in (0, 1) or 0 < round(100 * rate, n) < 100 or n == 16
     )
     return Shown(f"{rate:.{digits}%}", rate)
 
@@ -49,16 +75,18 @@ def percent_range(estimate: Estimate) -> Shown:
     return Shown(f"{percent(low)} to {percent(high)}", low=low, high=high)
 
 
-def points(gain: Estimate, digits: int = 1) -> tuple[Shown, Shown]:
-    """A gain and its interval, in percentage points."""
-    value, low, high = (100 * share for share in (gain.value, *gain.interval))
-    form = f"+z.{digits}f"
-    return number(value, form), Shown(f"{low:{form}} to {high:{form}}", low=low, high=high)
+def gain_text(rate: str, gain: Estimate) -> Shown:
+    """A difference and its interval in percentage points, with the digits that the rate needs."""
+    ends = 100 * gain.interval[0], 100 * gain.interval[1]
+    return nats_text(
+        Estimate(100 * gain.value, ends), "+z.1f" if rate in ("rank1", "fnir") else "+z.2f"
+    )
 
 
-def bracketed(value: Shown, interval: Shown) -> Shown:
-    """``value (interval)``."""
-    return Shown(f"{value} ({interval})", value.number, **interval.more)
+def nats_text(estimate: Estimate, form: str = "z.2f") -> Shown:
+    """A plain number and its interval: ``4.12 (3.90 to 4.35)``."""
+    value, (low, high) = estimate.value, estimate.interval
+    return Shown(f"{value:{form}} ({low:{form}} to {high:{form}})", value, low=low, high=high)
 
 
 def error_rate(rate: float) -> Shown:
@@ -78,9 +106,54 @@ def with_interval(
     interval: Callable[[Estimate], Shown] = error_range,
 ) -> Shown:
     """``4.37% (4.11% to 4.63%)``, or ``n/a``."""
+    if rate is None:
+        return Shown("n/a", low=None, high=None)
+    return Shown(f"{value(rate.value)} ({interval(rate)})", rate.value, **interval(rate).more)
+
+
+def rate_text(key: str, rate: float) -> Shown:
+    """Rank-1 or an error rate, by its ``key``."""
+    return percent(rate) if key == "rank1" else error_rate(rate)
+
+
+def rate_with_interval(key: str, rate: Estimate | None) -> Shown:
+    """`with_interval`, of rank-1 or an error rate."""
+    return with_interval(rate, percent, percent_range) if key == "rank1" else with_interval(rate)
+
+
+def likely(rate: Estimate, shown: Callable[[float], str] = percent) -> str:
+    """An interval for the answer: ``(likely 84.1-90.0%)``."""
+    return f"(likely {shown(rate.interval[0]).rstrip('%')}-{shown(rate.interval[1])})"
+
+
+def list_text(length: ListLength | None) -> Shown:
+    """The measured length of a candidate list, and the assured one."""
+    measured, assured = (length.measured, length.assured) if length else (None, None)
+    words = f"{number(measured, ',')} ({number(assured, ',')})" if measured else "n/a"
+    return Shown(words, measured, assured=assured)
+
+
+def gap_sentence(gap: GroupGap) -> str:
+    """Who bears an error, and whether the gap is beyond chance. It starts in lower case."""
+    higher, lower = (rate_text(gap.rate, gap.rates[name].value) for name in (gap.higher, gap.lower))
+    borne = _BORNE[gap.rate].format(higher)
+    if len({rate.value for rate in gap.rates.values()}) == 1:
+        return f"{borne} in every group."
+    chance = "is beyond" if gap.is_real else "may be"
     return (
-        bracketed(value(rate.value), interval(rate)) if rate else Shown("n/a", low=None, high=None)
+        f"{borne} in group {gap.higher}, and {lower} in group {gap.lower}; the gap {chance} chance."
     )
+
+
+def listed(names: Sequence[str]) -> str:
+    """``a, b and c``."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def two_digits(count: int, up: bool = False) -> int:
+    """A forecast's count, rounded to the safe side. Its band justifies no more digits."""
+    unit = 10 ** max(len(str(count)) - 2, 0)
+    return unit * (math.ceil if up else math.floor)(count / unit)
 
 
 def extremes(what: str, rates: Mapping[str, float]) -> str:
@@ -89,11 +162,6 @@ def extremes(what: str, rates: Mapping[str, float]) -> str:
         return ""
     low, *others = (f"{percent(rates[n])} for {n}" for n in sorted(rates, key=rates.__getitem__))
     return f"{what} goes from {low} to {others[-1]}." if others else f"{what} is {low}."
-
-
-def in_own_units(scores: Any, kind: Kind) -> Any:
-    """Higher-is-better scores, or None, as the matcher gives them."""
-    return scores if scores is None or kind == "scores" else 0 - scores
 
 
 def threshold_text(level: float | None, kind: Kind) -> Shown:
@@ -119,6 +187,13 @@ def threshold_text(level: float | None, kind: Kind) -> Shown:
     shown = len(digits) if len(digits) <= 7 else min(6 + crowded, len(digits))
     words = f"{in_own_units(float(value), kind):.{max(shown, 6)}g}"
     return Shown(f"{sign}\N{NO-BREAK SPACE}{words}", in_own_units(level, kind))
+
+
+def threshold_words(level: float, kind: Kind) -> str:
+    """The same for a sentence: ``of 0.698 or more``, or ``below 0.32``."""
+    sign, value = threshold_text(level, kind).split()
+    forms = {"≥": "of {} or more", "≤": "of {} or less", ">": "above {}", "<": "below {}"}
+    return forms[sign].format(value)
 
 
 def _digits(value: np.floating) -> str:

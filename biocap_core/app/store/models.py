@@ -18,7 +18,7 @@ from biocap_core.app.study.model import FusionModel
 from biocap_core.data import Kind
 from biocap_core.errors import InputError
 from biocap_core.fusion.fallback import Fallback
-from biocap_core.fusion.methods import METHODS
+from biocap_core.fusion.methods import METHODS, LikelihoodRatio
 from biocap_core.fusion.rules import Rule, SingleMatcher
 from biocap_core.fusion.score_range import ScoreRange
 from biocap_core.fusion.threshold import Threshold
@@ -49,6 +49,7 @@ class _StoredModel(msgspec.Struct, kw_only=True):
     reading: Reading = Reading()
     learned_failures: tuple[str, ...] = ()
     fallbacks: tuple[_StoredFallback, ...] = ()
+    calibration: dict[str, Any] | None = None
 
 
 def model_document(model: FusionModel, folder: Path) -> dict[str, Any]:
@@ -70,12 +71,13 @@ def model_document(model: FusionModel, folder: Path) -> dict[str, Any]:
         "parameters": model.rule.parameters(names),
         "recipes": model.recipes | recipes,
         "fallbacks": fallbacks,
+        "calibration": model.calibration and model.calibration.parameters(names),
     }
     return msgspec.to_builtins(_StoredModel(**stored), enc_hook=lambda array: array.tolist())
 
 
 def load_model(path: str | os.PathLike[str]) -> FusionModel:
-    """Read the model.json that `biocap fuse` wrote.
+    """Read the model.json that `biocap fuse` or `biocap evaluate` wrote.
 
     Parameters
     ----------
@@ -136,6 +138,9 @@ def _model(stored: _StoredModel, folder: Path) -> FusionModel:
             )
             for fallback in stored.fallbacks
         ),
+        "calibration": None
+        if stored.calibration is None
+        else _rule(LikelihoodRatio, names, names, stored.calibration),
     }
     as_stored = {field.name: getattr(stored, field.name) for field in fields(FusionModel)}
     return FusionModel(**as_stored | restored)

@@ -1,51 +1,73 @@
-"""All that the capacity report tells."""
+"""The panel of each set of samples, the choice among its matchers, and how the sets compare."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+import pandas as pd
+
 from biocap_core.app.options.commands import CapacityOptions
 from biocap_core.app.protocol.encoding import Encoding
-from biocap_core.app.study.comparison import AccuracyComparison, compare_accuracy
+from biocap_core.app.protocol.sentence import samples_sentence
+from biocap_core.app.study.comparisons import Comparison, compare
 from biocap_core.app.study.dataset import EncodedDataset
-from biocap_core.app.study.recognisers import Recognisers
+from biocap_core.app.study.evaluation import best_of
+from biocap_core.app.study.panel import Panel, Study
+from biocap_core.app.study.row import Row, rank1_of
+from biocap_core.capacity import comparison as of_nats
 from biocap_core.capacity.screening import Screened
-from biocap_core.data import Provenance
+from biocap_core.errors import InputError
+from biocap_core.evaluation.differences import Pairing
+from biocap_core.evaluation.folds import FOLDS
+from biocap_core.evaluation.resampling import PersonRate
 from biocap_core.parallel import announce
 
 
-@dataclass(frozen=True, eq=False)
-class CapacityFindings:
-    """Each input's recognisers, and each pair's comparison."""
+@dataclass(frozen=True)
+class Choice:
+    """Each matcher's ``rank1`` in one common ``gallery``, and the check on choosing by it.
 
-    inputs: list[Recognisers]
-    comparisons: list[AccuracyComparison]
-    target_rank1: float
+    The best of several is flattered by its luck. ``nested_rank1`` is not, as each fold's matcher is
+    chosen on the other folds. It is None with too few people.
+    """
 
-    @property
-    def datasets(self) -> list[EncodedDataset]:
-        """Each input under each of its encoders."""
-        return [dataset for recognisers in self.inputs for dataset in recognisers.datasets]
-
-    @property
-    def provenances(self) -> list[Provenance]:
-        """Each set's provenance, with the samples that screening kept out of the models."""
-        return [dataset.screened.provenance for dataset in self.datasets]
+    gallery: int
+    rank1: dict[str, float]
+    nested_rank1: float | None
 
 
-def capacity_findings(
+@dataclass(frozen=True)
+class InputPair:
+    """Two inputs, each with its recommended matcher.
+
+    Attributes
+    ----------
+    shared
+        How many people have probes under the same label in both, and so are paired.
+    information
+        The comparison of their nats, or None for the reason ``why_no_information``.
+    """
+
+    rank1: Comparison
+    matchers: tuple[str, str]
+    shared: int
+    information: of_nats.Comparison | None
+    why_no_information: str
+
+
+def study_capacity(
     inputs: Iterable[Iterable[tuple[Screened, Encoding]]], options: CapacityOptions
-) -> CapacityFindings:
+) -> Study:
     """Measure each input and compare each pair."""
-    seed = options.seed
     datasets: list[EncodedDataset] = []
-    recognisers = []
+    by_input = []
     for encodings in inputs:
         first = len(datasets)
         for screened, encoding in encodings:
             dataset = EncodedDataset(
                 screened,
-                seed,
+                options.seed,
                 options.components,
                 fmrs=options.fmrs if "plda" in encoding.matchers else (),
                 encoding=encoding,
@@ -57,9 +79,87 @@ def capacity_findings(
             )
             datasets.append(dataset.with_folds(next(alike, dataset).folds))
             datasets[-1].check()
-        recognisers.append(Recognisers(datasets[first:]))
-    comparisons = []
-    for left, right in combinations(recognisers, 2):
-        announce(f"Comparing {left.name} with {right.name}")
-        comparisons.append(compare_accuracy(left, right, seed))
-    return CapacityFindings(recognisers, comparisons, options.target_rank1)
+        by_input.append(datasets[first:])
+    panels = [_panel(encoded, options) for encoded in by_input]
+    comparisons = compare({panel.name: panel.recommended for panel in panels}, options.seed)
+    on_rank1 = [comparison for comparison in comparisons if comparison.rate == "rank1"]
+    pairs = [
+        _pair(*sides, rank1) for sides, rank1 in zip(combinations(panels, 2), on_rank1, strict=True)
+    ]
+    provenances = [dataset.screened.provenance for dataset in datasets]
+    return Study("capacity", panels, provenances, comparisons, pairs)
+
+
+def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
+    rows = {name: row for dataset in datasets for name, row in dataset.matchers.items()}
+    criterion, comparisons = options.verdict_on or "rank1", compare(rows, options.seed)
+    trained = {name: row for name, row in rows.items() if row.everybody}
+    best = best_of({n: rows[n] for n in rows if n not in trained} or trained, criterion, options)
+    if trained and best not in trained:
+        # PLDA has to be trained, and searches a fifth of the people, so a lucky lead is too little.
+        plda = min(trained, key=lambda name: rows[name].error(criterion))
+        duel = compare({name: rows[name] for name in (plda, best)}, options.seed, [criterion])
+        best = plda if duel and duel[0].better == plda else best
+    return Panel(
+        options=options,
+        name=datasets[0].samples.name,
+        compared=samples_sentence(datasets[0].screened.everyone),
+        matchers=rows,
+        criterion=criterion,
+        comparisons=comparisons,
+        recommended=rows[best],
+        people=rows[best].ranks.people,
+        datasets=datasets,
+        choice=_choice(rows, datasets[0].folds, options.seed),
+    )
+
+
+def _choice(rows: Mapping[str, Row], folds: Mapping[str, int], seed: int) -> Choice:
+    gallery = min(row.gallery or 0 for row in rows.values())
+    records = {name: row.record(gallery) for name, row in rows.items()}
+    untrained = {name: row.record() for name, row in rows.items() if not row.everybody}
+    trained = {name: record for name, record in records.items() if name not in untrained}
+
+    def fold_of(record: pd.DataFrame) -> np.ndarray:
+        return np.array([folds.get(person, 0) for person in record.index.tolist()])
+
+    def chosen_without(fold: int) -> str:
+        """The choice of `_panel` on rank-1, made on the other folds."""
+
+        def rate(record: pd.DataFrame) -> PersonRate:
+            return rank1_of(record[fold_of(record) != fold])
+
+        plain, plda = _highest(untrained, rate), _highest(trained, rate)
+        if not (plain and plda):
+            return plain or plda
+        pairing = Pairing({name: rate(records[name]) for name in (plda, plain)}, seed)
+        return plda if pairing.difference(plda, plain).interval[0] > 0 else plain
+
+    nested = None
+    if all(len(set(fold_of(record))) > 1 for record in records.values()):
+        chosen = (records[chosen_without(fold)] for fold in range(FOLDS))
+        parts = [record[fold_of(record) == fold] for fold, record in enumerate(chosen)]
+        nested = rank1_of(pd.concat(parts)).value
+    return Choice(gallery, {name: rank1_of(r).value for name, r in records.items()}, nested)
+
+
+def _highest(
+    records: Mapping[str, pd.DataFrame], rate: Callable[[pd.DataFrame], PersonRate]
+) -> str:
+    """The first of the names with the highest rank-1, or ``""`` if there is none."""
+    return max(records, key=lambda name: round(rate(records[name]).value, 9), default="")
+
+
+def _pair(first: Panel, second: Panel, rank1: Comparison) -> InputPair:
+    announce(f"Comparing {first.name} with {second.name}")
+    left, right = (
+        next(dataset for dataset in panel.datasets if panel.recommended.label in dataset.matchers)
+        for panel in (first, second)
+    )
+    try:
+        nats, why = of_nats.compare(left, right, first.options.seed), ""
+    except InputError as error:
+        nats, why = None, str(error)
+    shared = first.recommended.record().index.intersection(second.recommended.record().index)
+    matchers = first.recommended.label, second.recommended.label
+    return InputPair(rank1, matchers, len(shared), nats, why)

@@ -5,16 +5,16 @@ from functools import cached_property
 
 from biocap_core.app.options.commands import ReportOptions
 from biocap_core.app.protocol.encoding import Encoding
-from biocap_core.app.study.measured import MeasuredMatcher
-from biocap_core.app.study.panel import measure
+from biocap_core.app.study.row import Row, measure, measure_matcher
 from biocap_core.capacity.dataset import Dataset
 from biocap_core.capacity.held_out import HeldOut
+from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
+from biocap_core.evaluation.retrieval import retrieval_of_people
 from biocap_core.matching.encoders import PIXELS
 from biocap_core.matching.matchers import LABELS
-from biocap_core.matching.searches import score_samples, search_alone
+from biocap_core.matching.searches import is_uneven, score_samples, search_alone
 from biocap_core.parallel import announce
-from biocap_core.trials import trials_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +47,7 @@ class EncodedDataset(Dataset):
             )
 
     @cached_property
-    def matchers(self) -> dict[str, MeasuredMatcher]:
+    def matchers(self) -> dict[str, Row]:
         """Each matcher's searches, by its name in results.json. PLDA needs `held_out`."""
         measured = []
         for matcher in self.encoding.matchers:
@@ -55,22 +55,35 @@ class EncodedDataset(Dataset):
                 measured.append(self._untrained(matcher))
             elif self.held_out:
                 measured.append(self._plda(self.held_out))
-        return {matcher.name: matcher for matcher in measured}
+        return {row.label: row for row in measured}
 
-    def _untrained(self, matcher: str) -> MeasuredMatcher:
+    def _untrained(self, matcher: str) -> Row:
         announce(f"{self.name}: searching by {LABELS[matcher]}")
         samples, name = self.screened.everyone, self.encoding.name_of(matcher)
         scores = score_samples(samples, matcher, self.encoding.rotations, self.seed)
-        searches = search_alone(scores)
-        (output,) = scores.matchers
-        accuracy = measure(name, self.options, searches, trials_of(scores, output), output.kind)
-        people, failed = scores.probe_subjects[scores.mates >= 0], output.failed_comparisons
-        return MeasuredMatcher(matcher, self.encoding, samples, accuracy, people, failed)
+        row = measure_matcher(name, self.options, scores, scores.matchers[0], search_alone(scores))
+        return self._described(row, matcher, samples)
 
-    def _plda(self, held_out: HeldOut) -> MeasuredMatcher:
+    def _plda(self, held_out: HeldOut) -> Row:
         """Each fold's people were searched by a model that was fitted without them."""
-        samples, name = self.screened.repeated, self.encoding.name_of("plda")
-        accuracy = measure(name, self.options, held_out.searches)
-        accuracy = replace(accuracy, pairwise=replace(held_out.pairwise, label=name))
-        people = samples.labels[samples.enrolled_rows][held_out.ranks.person]
-        return MeasuredMatcher("plda", self.encoding, samples, accuracy, people)
+        name, everybody = self.encoding.name_of("plda"), self.screened.everyone.identities
+        row = measure(
+            name,
+            self.options,
+            held_out.searches,
+            pairwise=replace(held_out.pairwise, label=name),
+            galleries=[*self.options.forecast_gallery, everybody],
+            retrieval=retrieval_of_people(held_out.ranks),
+            everybody=everybody,
+        )
+        return self._described(row, "plda", self.screened.repeated)
+
+    def _described(self, row: Row, matcher: str, samples: SampleSet) -> Row:
+        assert row.searches
+        offered = len(samples.probe_rows)
+        return replace(
+            row,
+            description=self.encoding.label_of(matcher),
+            is_uneven=is_uneven(samples),
+            probes_offered=offered if len(row.searches.probes) < offered else None,
+        )

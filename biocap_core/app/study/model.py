@@ -1,4 +1,4 @@
-"""The model that `biocap fuse` saves: it ranks the gallery for new probes, and decides."""
+"""The model that `fuse` and `evaluate` save: it ranks the gallery for new probes, and decides."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from biocap_core.data import Matcher, ScoreSet
 from biocap_core.errors import InputError
 from biocap_core.fusion.block import Block
 from biocap_core.fusion.fallback import Fallback
+from biocap_core.fusion.methods import LikelihoodRatio
 from biocap_core.fusion.ranker import LIST_COLUMNS, Output, Ranker
 from biocap_core.fusion.rules import Rule, SingleMatcher
 from biocap_core.fusion.score_range import ScoreRange
@@ -60,6 +61,8 @@ class FusionModel(Ranker):
         The matchers that failed often enough in training for the rule to learn what that says.
     fallbacks
         The rules and thresholds for comparisons in which other matchers fail.
+    calibration
+        For one matcher of 1:1 trials, the rule that turns its scores into log-likelihood ratios.
 
     Examples
     --------
@@ -84,6 +87,7 @@ class FusionModel(Ranker):
     reading: Reading = Reading()
     learned_failures: tuple[str, ...] = ()
     fallbacks: tuple[Fallback, ...] = ()
+    calibration: LikelihoodRatio | None = None
 
     @classmethod
     def of(cls, scores: ScoreSet, method: str, rule: Rule) -> FusionModel:
@@ -160,6 +164,7 @@ class FusionModel(Ranker):
             comparison failed has no rows. A probe's list does not depend on the other probes,
             provided that a model that averages ranks is given the gallery's size. Where the model
             has a threshold for this gallery, ``accepted`` says whether the candidate reaches it.
+            With a ``calibration``, the last column is the ``log_likelihood_ratio``, in nats.
 
         Raises
         ------
@@ -225,6 +230,9 @@ class FusionModel(Ranker):
             table["accepted"] = (
                 accepted.astype("boolean").mask(is_open) if is_open.any() else accepted
             )
+        if self.calibration:
+            ratios = self.calibration.of_trials(np.asarray(columns[-1], float)[None])
+            table["log_likelihood_ratio"] = np.where(ratios > -np.inf, ratios, np.nan)
         return table
 
     def _judge(self, block: Block, gallery: float | None) -> tuple[np.ndarray, np.ndarray]:

@@ -42,7 +42,8 @@ class Fingerprints:
     def __init__(self, notebook: NotebookNode, out: Path) -> None:
         self._is_output = partial(is_output, out)
         self.state = cache(partial(state, is_output=self._is_output))
-        code = sorted(Path(__file__).parents[2].rglob("*.py"))
+        package = Path(__file__).parents[2]
+        code = sorted([*package.rglob("*.py"), *package.rglob("templates/*.*")])
         self._shared = [
             [cell.source for cell in notebook.cells],
             [sha256(path) for path in code],

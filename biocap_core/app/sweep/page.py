@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from biocap_core.app.report.cells import Link
-from biocap_core.app.report.content import Piece, figure, table, text
-from biocap_core.app.report.page import page
+from biocap_core.app.report.content import Figure, Link, Piece, Table, Top, page, text
 from biocap_core.app.report.wording import Shown, counted
 from biocap_core.app.sweep.plot import plot_sweep
 from biocap_core.app.sweep.summary import MAX_PANELS, OWN_COLUMNS
 
 # The rest of a long list is in the table.
 _MAX_VALUES_LISTED = 6
+# The others go below the answer.
+_ANSWER_PARAGRAPHS = 2
 
 
 def sweep_page(name: str, runs: pd.DataFrame, parameters: list[str], links: Sequence[str]) -> str:
@@ -49,15 +49,17 @@ def sweep_page(name: str, runs: pd.DataFrame, parameters: list[str], links: Sequ
         "Each run that finished links to its report or notebook. The figures are as it recorded "
         "them, to four digits; sweep.csv has them in full. The best of many runs gains from luck."
     )
-    sections = {
-        "Each run": [table(rows), text(reading)],
-        "Runs that failed": [table(failures)] if failures else [],
+    sections: dict[str, Sequence[Piece]] = {
+        "Each run": [Table(rows), text(reading)],
+        "Runs that failed": [Table(failures)] if failures else [],
         "The other figures": figures[1:],
     }
+    answer = list(_answer(runs, parameters, varied, numbers))
     return page(
         f"Sweep of {name}: how do the runs compare?",
-        list(_answer(runs, parameters, varied, numbers)),
-        figures[0] if figures else None,
+        Top(
+            answer[:_ANSWER_PARAGRAPHS], (), answer[_ANSWER_PARAGRAPHS:], next(iter(figures), None)
+        ),
         {heading: pieces for heading, pieces in sections.items() if pieces},
     )
 
@@ -93,10 +95,10 @@ def _span(column: pd.Series) -> str:
     return f"{column.name} goes from {low} to {high}."
 
 
-def _figure(runs: pd.DataFrame, parameters: list[str], key: str) -> Piece:
+def _figure(runs: pd.DataFrame, parameters: list[str], key: str) -> Figure:
     draw = partial(plot_sweep, runs, parameters, key, whole_names=True)
     caption = f"{key}, with a dot for each run that recorded it."
-    return figure(draw, caption, size=(6.6, 3.3), finding=_span(runs[key]))
+    return Figure(draw, caption, size=(6.6, 3.3), finding=_span(runs[key]))
 
 
 def _recorded(value: Any) -> str:

@@ -11,7 +11,7 @@ from biocap_core.evaluation.forecast.blend import from_scores
 from biocap_core.evaluation.forecast.by_ranks import from_ranks
 from biocap_core.evaluation.forecast.reach import MIN_GALLERY, MIN_PEOPLE, Pilot
 from biocap_core.evaluation.forecast.readings import has_heavy_tail
-from biocap_core.evaluation.intervals import effective_probes, rate_band
+from biocap_core.evaluation.intervals import Estimate, effective_probes, rate_band
 from biocap_core.evaluation.rivals import Rivals
 
 # A mate past the end of its list might win in a small gallery. Sizes where that could move rank-1
@@ -27,6 +27,16 @@ class Point:
     rank1: float
     band: tuple[float, float]
     extrapolated: bool
+
+    @property
+    def estimate(self) -> Estimate:
+        """The rate with its band."""
+        return Estimate(self.rank1, self.band)
+
+    @property
+    def missed(self) -> Estimate:
+        """One less the rate, with its band: of an open-set forecast, the FNIR."""
+        return Estimate(1 - self.rank1, (1 - self.band[1], 1 - self.band[0]))
 
 
 @dataclass(frozen=True)

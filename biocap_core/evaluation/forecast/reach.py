@@ -1,6 +1,6 @@
 """How far a pilot can be extrapolated, and how large a pilot would go further.
 
-Nothing here goes past what `make validate-forecast` tries.
+No multiple here goes past what `make validate-forecast` tries.
 """
 
 import math
@@ -10,9 +10,8 @@ MIN_GALLERY = 5
 MIN_PEOPLE = 20
 #: Ranks and lists reach this many times their gallery.
 MAX_MULTIPLE_BY_RANKS = 10
-#: Full scores reach people × gallery, up to this multiple of the gallery and up to this size.
+#: Full scores reach people × gallery, up to this multiple of the gallery.
 MAX_MULTIPLE_BY_SCORES = 1000
-LARGEST_GALLERY = 10_000_000
 #: A threshold reaches FPIR × people × gallery, up to this multiple of the gallery.
 MAX_MULTIPLE_OPEN_SET = 100
 
@@ -41,7 +40,7 @@ class Pilot:
         if self.is_too_small:
             return self.gallery
         by_ranks = MAX_MULTIPLE_BY_RANKS * self.gallery
-        by_scores = min(min(self.people, MAX_MULTIPLE_BY_SCORES) * self.gallery, LARGEST_GALLERY)
+        by_scores = min(self.people, MAX_MULTIPLE_BY_SCORES) * self.gallery
         return max(by_ranks, by_scores) if self.has_scores else by_ranks
 
     def open_set_reach(self, fpir: float) -> int:
@@ -56,8 +55,6 @@ class Pilot:
         """
         share = min(self.gallery / self.people, 1)
         max_multiple = MAX_MULTIPLE_OPEN_SET if fpir else MAX_MULTIPLE_BY_SCORES
-        if gallery > LARGEST_GALLERY:
-            max_multiple = MAX_MULTIPLE_BY_RANKS
         for_tail = math.sqrt(gallery / share / (fpir or 1))
         needed = max(for_tail, gallery / max_multiple / share, MIN_GALLERY / share, MIN_PEOPLE)
         return math.ceil(needed - 1e-9)

@@ -52,7 +52,7 @@ def test_fuse_writes_an_offline_report_and_a_model_that_a_new_process_applies(
 ):
     run = biocap("fuse", *score_files, "--out", "007")
     files = contents(tmp_path / "007")
-    assert "Fuse the matchers" in run.stdout and "Reading the scores" in run.stderr
+    assert "Fuse (combine) the scores" in run.stdout and "Reading the scores" in run.stderr
     assert set(files) >= {"report.html", "report.ipynb", "results.json", "model.json"}
     assert list(json.loads(files["results.json"])["matchers"]) == [AWKWARD, "b"]
     assert b"_$x^$ &lt;script&gt;{a}" in files["report.html"]

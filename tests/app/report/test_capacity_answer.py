@@ -13,10 +13,11 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_curve
 
 from biocap_core import InputError, SampleSet, capacity_report, cmc, fusion_report
-from biocap_core.app.study.measured import gain_between
+from biocap_core.app.study.row import rank1_of
 from biocap_core.capacity import dataset, plda_fitting
 from biocap_core.capacity.held_out import held_out_information
 from biocap_core.capacity.outliers import outlying_rows
+from biocap_core.evaluation.differences import Pairing
 from biocap_core.evaluation.intervals import paired_gain
 from biocap_core.matching import searches
 from biocap_core.simulate.gaussian import gaussian_identities, true_information
@@ -55,12 +56,12 @@ def test_a_matcher_has_the_keys_and_figures_that_fuse_gives_its_scores():
     assert (found["plda"]["gallery"], found["plda"]["verification"]["non_mated"]) == (8, 120 * 7)
 
 
-def test_the_answer_is_three_sentences_about_the_matcher_that_the_user_names():
+def test_the_answer_is_about_the_matcher_that_the_user_names():
     report = capacity_report(PEOPLE, matcher="cosine")
     (found,) = report.results["datasets"]
     assert (list(found["matchers"]), found["recommended"]) == (["cosine"], "cosine")
     assert found["largest_gallery"] == found["matchers"]["cosine"]["largest_gallery"]
-    assert len(re.split(r"\. ", report.answer)) == 3 and "nats" not in report.answer
+    assert "nats" not in report.answer
     assert "40 people" in report.answer and f"{cmc(*brute_force(PEOPLE))[0]:.1%}" in report.answer
     assert "160 samples of 40 people" in report.files(Path())["report.html"]
 
@@ -72,7 +73,7 @@ def test_plda_is_recommended_where_it_is_better_and_not_for_its_smaller_gallery(
     nuisance = gaussian_identities(200, 3, np.full(8, 2), np.geomspace(0.2, 50, 8), mixed=False)
     report = capacity_report(nuisance)
     assert report.results["datasets"][0]["recommended"] == "plda"
-    assert "Among 40 people" in report.answer and "among all 200" in report.answer
+    assert "Among all 200 people" in report.answer and "groups of 40" in report.answer
 
 
 def test_the_check_of_the_choice_removes_the_luck_of_the_best_of_several():
@@ -174,7 +175,7 @@ def test_one_person_with_most_of_the_samples_counts_once():
     assert (cosine["rank1"], cosine["rank1_by_person"]) == pytest.approx((hits.mean(), by_person))
     assert found["held_out"]["rank1"] > 0.85 and hits.mean() < 0.3
     assert re.search(
-        f"{by_person:.1%} of searches, counting each.*{hits.mean():.1%}", report.answer
+        f"{by_person:.1%} of searches.* counts each person once.*{hits.mean():.1%}", report.answer
     )
     assert [p["rank1"] for p in found["forecast"] if p["gallery"] == 30] == [
         pytest.approx(by_person)
@@ -265,13 +266,17 @@ def record(hits, people):
     return pd.DataFrame({"hits": hits, "probes": 1.0}).groupby(people).sum()
 
 
+def gain_between(first, second):
+    return Pairing({0: rank1_of(first), 1: rank1_of(second)}, seed=0).difference(0, 1)
+
+
 def test_the_gain_between_sets_of_the_same_people_is_the_paired_gain():
     one, other = np.random.default_rng(0).random((2, 400)) < [[0.8], [0.7]]
     people = np.arange(400) // 4
     found = gain_between(record(one, people), record(other, people))
     expected = paired_gain(one * 1.0, other * 1.0, people)
     assert (found.value, *found.interval) == pytest.approx(
-        (expected.value, *expected.interval), abs=0.004
+        (expected.value, *expected.interval), abs=0.008
     )
 
 

@@ -70,7 +70,7 @@ def test_two_sets_are_compared_on_the_people_that_they_share(saved):
     results = capacity_report([saved(noisy[:150], PEOPLE.labels[:150], "noisy"), saved()]).results
     (comparison,) = results["comparison"]
     assert (comparison["better"], comparison["shared_identities"]) == ("set", 50)
-    assert results["answer"][0].startswith("set identifies people better")
+    assert "set is better than noisy" in results["answer"][0]
 
 
 @pytest.mark.parametrize("prefix", ["", "stranger "])

@@ -1,11 +1,14 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib.figure
 import numpy as np
 import pandas as pd
 import pytest
 
-from biocap_core import capacity_report, fusion_report
+from biocap_core import capacity_report, evaluation_report, fusion_report
+from biocap_core.app.report.content import Figure
+from biocap_core.app.report.exports import latex_table
 from biocap_core.app.report.wording import threshold_text
 
 A, B = np.random.default_rng(0).normal(size=(2, 60, 60)) + 2.5 * np.eye(60)
@@ -22,7 +25,10 @@ def test_every_figure_and_table_of_the_page_is_a_file(report, tmp_path, is_capac
     (capacity_report() if is_capacity else report).save(tmp_path)
     page = "".join(path.read_text("utf-8") for path in tmp_path.glob("*.html"))
     figures, tables = list(tmp_path.glob("figures/*.svg")), list(tmp_path.glob("tables/*.csv"))
-    assert (len(figures), len(tables)) == (page.count("<picture"), page.count("<table"))
+    # A table's folded rows are in its own file.
+    assert len(figures) == page.count("<picture") == len(list(tmp_path.glob("figures/*.pdf")))
+    assert len(tables) == page.count("<table") - page.count("<details")
+    assert all(path.with_suffix(".tex").exists() for path in tables)
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in figures)
     assert all(len(pd.read_csv(path)) for path in tables)
 
@@ -33,9 +39,40 @@ def test_a_table_holds_numbers_in_full_and_names_as_text(report, tmp_path):
     assert '\n"007",60,' in path.read_text("utf-8")
     row, point = pd.read_csv(path).iloc[0], report.results["matchers"][AWKWARD]["operating_point"]
     assert row.iloc[0] == f"'{AWKWARD}"
-    expected = [point["fnir"], *point["fnir_interval"], point["threshold"]]
+    expected = [point["fnir"], *point["fnir_interval"], point["threshold"], 1 - point["fnir"]]
     assert row.iloc[2:].tolist() == pytest.approx(expected)
     assert AWKWARD in ElementTree.parse(tmp_path / "figures/each-matcher.svg").getroot().itertext()
+
+
+def test_a_name_stays_text_in_latex():
+    rows = [{"[a]": r"\input{x} 5% & $y_1^2$ ~#<", "b": "*--≥\n1"}]
+    lines = latex_table(["[a]", "b"], rows).splitlines()
+    assert lines[3] == r"{[}a] & b \\"
+    assert lines[5] == (
+        r"\textbackslash{}input\{x\} 5\% \& \$y\_1\textasciicircum{}2\$ \textasciitilde{}\#$<$ & "
+        r"{*}-{}-$\geq$ 1 \\"
+    )
+
+
+def test_a_figure_is_a_pdf_with_fonts_that_journals_take(report):
+    pdf = report.files(Path())["figures/each-matcher.pdf"]
+    assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf and b"/FontFile2" in pdf
+
+
+def test_a_matcher_has_one_colour_in_every_figure_and_the_advice_is_drawn_last():
+    scores = {"lists": pd.DataFrame(A), "best": A + 2 * np.eye(60), "other": B}
+    scores["lists"] = scores["lists"].stack().nlargest(900).rename_axis(["probe", "gallery"])
+    scores["lists"] = scores["lists"].reset_index(name="score")
+    pieces = evaluation_report(scores, fpir=0.1, gallery_size=60).pieces
+    looks = []
+    for piece in (piece for piece in pieces if isinstance(piece, Figure)):
+        axes = matplotlib.figure.Figure().subplots(1, len(piece.widths), squeeze=False)[0]
+        piece.draw(*axes)
+        lines = {line.get_label(): line for line in axes[0].lines}
+        looks.append((lines["best"].get_color(), lines["other"].get_color()))
+        assert lines["best"].zorder > lines["other"].zorder
+    # The lists have no DET curve, so counting each figure's lines would shift the colours.
+    assert len(looks) == 4 and len(set(looks)) == 1
 
 
 def test_a_control_character_in_a_name_leaves_the_figure_well_formed():

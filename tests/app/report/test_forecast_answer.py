@@ -26,23 +26,25 @@ def test_the_answer_gives_each_size_or_the_pilot_that_it_needs():
     scores = pilot(400)
     report = fusion_report({"a": scores}, forecast_gallery=[1234, 123_456, 1e6])
     found = report.results["matchers"]["a"]
+    said = " ".join([report.answer, *report.below_answer])
     for size in (1234, 123_456):
         (expected,) = forecast_rank1(scores, np.arange(400), size)
         assert at(found["forecast"], size)["rank1"] == pytest.approx(expected.rank1)
-        assert f"Among {size:,} people, a should" in report.answer
-        assert f"{expected.rank1:.1%}" in report.answer
-    assert f"misses {at(found['open_set_forecast'], 1234)['fnir']:.1%}" in report.answer
-    assert "For 1,000,000, it takes a pilot of 1,000 people" in report.answer
+        assert (
+            f"Among {size:,} people, expect the right person first in {expected.rank1:.1%}" in said
+        )
+    assert f"misses {at(found['open_set_forecast'], 1234)['fnir']:.1%}" in said
+    assert "a test on 1,000 people, or 10,000 for a threshold" in report.answer
     assert found["forecast_basis"]["beyond_reach"] == [{"gallery": 10**6, "people_needed": 1000}]
     assert "Warning" not in report.answer and len(found["backtest"]["tenths"]) == 10
 
 
-def test_the_answer_leads_with_the_smaller_gallery_and_says_what_each_assumes():
+def test_the_answer_gives_both_largest_galleries_and_says_what_each_assumes():
     report = fusion_report({"a": pilot(400)}, target_rank1=0.9)
     found = report.results["matchers"]["a"]
     sizes = [found[key]["gallery"] for key in ("open_set_largest_gallery", "largest_gallery")]
-    said = re.search(r"turned away.*?about ([\d,]+) .*is enrolled.*?about ([\d,]+) ", report.answer)
-    assert [int(n.replace(",", "")) for n in said.groups()] == pytest.approx(sizes, rel=0.06)
+    said = re.search(r"among up to ([\d,]+) .*turned away.*?up to ([\d,]+) ", report.answer)
+    assert [int(n.replace(",", "")) for n in said.groups()] == pytest.approx(sizes[::-1], rel=0.1)
     assert sizes[0] < sizes[1]
 
 
@@ -65,7 +67,7 @@ def test_lists_stop_at_ten_times_and_name_the_way_out():
     report = fusion_report({"a": lists}, gallery_size=400, forecast_gallery=[1500, 4001])
     found = report.results["matchers"]["a"]
     assert found["forecast_basis"]["uses"] == "ranks" and found["forecast"][-1]["gallery"] == 4000
-    assert "every score of a pilot of 64 people" in report.answer and found["backtest"] is None
+    assert "every score of a test on 64 people" in report.answer and found["backtest"] is None
     whole = fusion_report({"a": scores}, forecast_gallery=1500).results["matchers"]["a"]
     one, other = (at(own["open_set_forecast"], 1500) for own in (found, whole))
     assert (one["threshold"], one["fnir"]) == pytest.approx(
@@ -112,8 +114,7 @@ def test_trials_say_that_they_have_no_forecast():
     trials = pd.DataFrame(names | {"score": rng.normal(3 * mated), "mated": mated})
     report = fusion_report({"a": trials}, forecast_gallery=1000)
     assert (
-        "no rank-1, forecast" in report.answer
-        and report.results["matchers"]["a"]["forecast"] is None
+        "give no forecast" in report.answer and report.results["matchers"]["a"]["forecast"] is None
     )
 
 

@@ -55,7 +55,7 @@ def test_a_real_gain_that_is_surely_below_the_margin_is_keep(report_on):
     assert 0 < large["verdict"]["gain_interval"][0] < large["verdict"]["gain_interval"][1] < 0.4
     assert (small["verdict"]["decision"], large["verdict"]["decision"]) == ("fuse", "keep")
     assert large["verdict"]["method"] == "best_single"
-    assert "a real gain, but less than the margin of 40 points" in large["answer"][0]
+    assert "a real gain, but less than 40 percentage points" in large["answer"][0]
 
 
 @pytest.mark.parametrize(("shifts", "failures", "seed"), [([3, 3], 0, 1), ([3.5, 3], 0.02, 0)])

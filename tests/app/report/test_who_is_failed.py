@@ -221,7 +221,7 @@ def test_trials_list_their_lowest_mates_and_their_most_accepted_pair():
         table.probe.isin(["s001", "s007"]) & table.gallery.isin(["s001", "s007"]), "score"
     ] = 9
     report = fusion_report({"m": table}, trials=True, per_probe=True)
-    hardest, confused = report.results["failures"].values()
+    hardest, confused, _ = report.results["failures"].values()
     assert hardest[0]["probe"] == NAMES[np.diag(SCORES).argmin()]
     assert confused[0] == {"person": "s001", "other": "s007", "times": 2, "score": 9}
     report.save("out")
@@ -234,4 +234,7 @@ def test_equal_rates_are_not_told_as_a_gap():
     sites = PEOPLE.assign(site=np.resize(["east", "north", "south"], SIZE))
     perfect = MATRIX + 20 * np.eye(SIZE)
     answer = fusion_report({"m": perfect}, group="site", labels=sites, fpir=0.05).answer
-    assert "the FNIR is 0.0% in every group." in answer and "FNIR is 0.0% in group" not in answer
+    assert (
+        "0.0% of enrolled people are missed in every group." in answer
+        and "missed in group" not in answer
+    )

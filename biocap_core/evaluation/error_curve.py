@@ -6,6 +6,7 @@ A score is accepted if it is at or above the threshold. One that failed is below
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy  # Its submodules load on first use, which a refusal of bad input never needs.
@@ -85,20 +86,26 @@ class SortedScores:
         closest = ((curve.fmr + curve.fnmr) / 2)[gap <= gap.min() + 1e-12]
         return float((closest.min() + closest.max()) / 2), curve.thresholds[gap.argmin()]
 
+    @cached_property
+    def _beaten(self) -> np.ndarray:
+        """For each mated score, how many non-mated ones are below it."""
+        return np.searchsorted(self.non_mated, self.mated)
+
     def auc(self) -> float:
         """The chance that a mated score is above a non-mated one. A tie counts half."""
-        below, up_to = (np.searchsorted(self.non_mated, self.mated, s) for s in ("left", "right"))
-        return float(np.mean(below + up_to) / (2 * len(self.non_mated)))
+        is_tied = self.non_mated.take(self._beaten, mode="clip") == self.mated
+        ties = np.searchsorted(self.non_mated, self.mated[is_tied], "right") - self._beaten[is_tied]
+        return float((self._beaten.sum() + ties.sum() / 2) / len(self.mated) / len(self.non_mated))
 
     def hull(self, with_failures: bool = False) -> ErrorCurve:
         """The corners of the ROC's convex hull, among which every prior finds its best threshold.
 
         Only ``with_failures`` does it start by accepting the comparisons that failed.
         """
-        levels = np.unique(self.mated)
-        ends = np.array([-np.inf, np.finfo(levels.dtype).min], levels.dtype)
-        thresholds = np.unique(np.concatenate([ends, levels, np.nextafter(levels, np.inf)]))
-        curve = self.at(np.append(thresholds[int(not with_failures) :], np.inf).astype(ends.dtype))
+        # A threshold gains by rising only where it passes a non-mated score on its way to a mated.
+        levels = self.mated[np.flatnonzero(np.diff(self._beaten, prepend=0))]
+        lowest = [-np.inf] * with_failures + [np.finfo(levels.dtype).min]
+        curve = self.at(np.concatenate([lowest, levels, [np.inf]]).astype(levels.dtype))
         mated_share = np.diff(curve.fnmr)
         weights = mated_share - np.diff(curve.fmr)
         steps = np.flatnonzero(weights > 0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from llreval.quick_eval import tarnon_2_eer_cllr_mincllr
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score, roc_curve
 
@@ -141,3 +142,20 @@ def test_the_intervals_allow_for_the_scarcer_side(mated, non_mated, shift):
             [low <= truth <= high for truth, (low, high) in zip(truths, intervals, strict=True)]
         )
     assert np.mean(covered, axis=0).min() >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_area_and_the_least_costs_are_those_of_every_threshold_with_ties_and_failures(seed):
+    rng, people = np.random.default_rng(seed), np.arange(24)
+    mated = people % 3 == 0
+    scores = np.where(rng.random(24) < seed / 40, np.nan, rng.integers(5, size=24) + mated)
+    rates = verification(Trials("", scores, "scores", mated, people, people + 1 - mated), [])
+    ordered = np.nan_to_num(scores, nan=-1)
+    assert rates.auc == pytest.approx(roc_auc_score(mated, ordered))
+    least_cllr = tarnon_2_eer_cllr_mincllr(ordered[mated], ordered[~mated])[2]
+    assert rates.min_cllr == pytest.approx(least_cllr, abs=1e-6)
+    accepted = ordered >= np.arange(7)[:, None]
+    fnmr, fmr = 1 - accepted[:, mated].mean(axis=1), accepted[:, ~mated].mean(axis=1)
+    for prior in (0.05, 0.5, 0.9):
+        costs = (prior * fnmr + (1 - prior) * fmr) / min(prior, 1 - prior)
+        assert rates.min_dcf(prior) == pytest.approx(costs.min())

@@ -8,7 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from biocap_core.app.report.names import wrapped
+
 GENERATOR = "biocap"
+# In letters. A line of a paper holds about the first.
+_MAX_LATEX_WIDTH, _HEADING_WIDTH = 80, 14
 # A user's name must stay text. TeX would also read [ or * after a line break as its argument.
 _LATEX = str.maketrans(
     {chr(code): " " for code in (*range(32), 127)}
@@ -43,18 +47,36 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def latex_table(headings: Sequence[str], rows: Iterable[Mapping[str, str]]) -> str:
-    """A ``tabular`` for the package booktabs, with the cells as the page words them."""
+    """A ``tabular`` for the package booktabs, with the cells as the page words them.
 
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+    A table too wide for a paper has its headings wrapped, and its intervals below their rates.
+    """
+    body = [[row.get(heading, "") for heading in headings] for row in rows]
+    width = sum(2 + max(map(len, column)) for column in zip(headings, *body, strict=True))
+    is_wide = width > _MAX_LATEX_WIDTH
+
+    def stacked(parts: Sequence[str], align: str) -> str:
+        words = r" \\ ".join(part.translate(_LATEX) for part in parts)
+        return (
+            rf"\begin{{tabular}}[{align}]{{@{{}}r@{{}}}}{words}\end{{tabular}}"
+            if parts[1:]
+            else words
+        )
+
+    def cell(words: str) -> str:
+        has_lines = is_wide and hasattr(words, "lines")
+        return stacked(re.split(r" (?=\(|at )", words) if has_lines else [words], "t")
+
+    def heading(words: str) -> str:
+        return stacked(wrapped(words, _HEADING_WIDTH) if is_wide else [words], "b")
 
     lines = [
         rf"% Written by {GENERATOR}. It needs \usepackage{{booktabs}}.",
         rf"\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}",
         r"\toprule",
-        line(headings),
+        " & ".join(map(heading, headings)) + r" \\",
         r"\midrule",
-        *(line(row.get(heading, "") for heading in headings) for row in rows),
+        *(" & ".join(map(cell, cells)) + r" \\" for cells in body),
         r"\bottomrule",
         r"\end{tabular}",
     ]

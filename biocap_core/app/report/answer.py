@@ -50,10 +50,14 @@ _OUTCOMES = {"rank1": "right", "fnir": "missed", "eer": "wrong", "fnmr": "reject
 
 @dataclass(frozen=True, eq=False)
 class _Spare:
-    """A sentence that may go below the answer. Those with a lower ``rank`` get its room first."""
+    """A sentence that may go below the answer, as it must if the one that it ``follows`` does.
+
+    Those with a lower ``rank`` get the answer's room first.
+    """
 
     words: str
     rank: int
+    follows: "_Spare | None" = None
 
     def __str__(self) -> str:
         return self.words
@@ -76,15 +80,16 @@ def answer_of(study: Study) -> tuple[list[str], list[str]]:
     sentences = [sentence for paragraph in paragraphs for sentence in paragraph]
     spares = [sentence for sentence in sentences if isinstance(sentence, _Spare)]
     room = MAX_WORDS - sum(len(words.split()) for words in sentences if isinstance(words, str))
-    moved = []
+    moved: list[_Spare] = []
     for spare in sorted(spares, key=lambda spare: spare.rank):
-        if len(spare.words.split()) <= room:
+        if len(spare.words.split()) <= room and spare.follows not in moved:
             room -= len(spare.words.split())
         else:
             moved.append(spare)
     kept = (" ".join(str(s) for s in paragraph if s not in moved) for paragraph in paragraphs)
-    below = [" ".join(spare.words for spare in spares if spare in moved), *_record(study)]
-    return list(filter(None, kept)), list(filter(None, below))
+    more = " ".join(spare.words for spare in spares if spare in moved)
+    below = [f"More on {_name(panel, panel.advised)}. {more}"] * bool(more)
+    return list(filter(None, kept)), [*below, *_record(study)]
 
 
 def _record(study: Study) -> Iterator[str]:
@@ -125,10 +130,11 @@ def _standing(
     if ties:
         tied = _some([names[c.other_than(best)] for c in ties], noun)
         needed = max(comparison.people_needed or 0 for comparison in ties)
-        yield _Spare(f"{subject} is statistically tied with {tied}.", 0)
+        tie = _Spare(f"{subject} is statistically tied with {tied}.", 0)
+        yield tie
         if needed:
             people = "over a million" if needed > 10**6 else f"about {needed:,}"
-            yield _Spare(f"Telling them apart takes a test on {people} people.", 2)
+            yield _Spare(f"Telling them apart takes a test on {people} people.", 2, tie)
     if beaten:
         yield _Spare(f"{subject} is better than {_some(beaten, noun)}.", 3 if ties else 0)
 
@@ -358,8 +364,10 @@ def _sizes(panel: Panel) -> Sentences:
     elif row.gallery is None:
         yield "These lists do not show how many people were searched: pass --gallery-size."
     elif asked and row.forecast.pilot:
+        whose = f" with {_name(panel, panel.advised)}" * bool(_better_at_the_threshold(panel))
         for place, gallery in enumerate(asked):
-            yield _Spare(" ".join(_at_size(row, row.outlook(gallery))), 4 if place else -1)
+            sentences = _at_size(row, row.outlook(gallery), whose)
+            yield _Spare(" ".join(sentences), 4 if place else -1)
     elif row.forecast.reason:
         needed = FOLDS * MIN_GALLERY if row.everybody else MIN_PEOPLE
         yield f"We cannot tell how more people would fare until {needed} are tested."
@@ -367,7 +375,7 @@ def _sizes(panel: Panel) -> Sentences:
         yield _Spare(_largest(panel, row), 0)
 
 
-def _at_size(row: Row, outlook: Outlook) -> Iterator[str]:
+def _at_size(row: Row, outlook: Outlook, whose: str) -> Iterator[str]:
     among, for_threshold = f"{outlook.gallery:,} people", outlook.people_needed_for_threshold
     if outlook.people_needed:
         also = f", or {for_threshold:,} for a threshold" if for_threshold else ""
@@ -383,7 +391,7 @@ def _at_size(row: Row, outlook: Outlook) -> Iterator[str]:
             f", and among the top {two_digits(length, up=True):,} in {100 * row.target_hit_rate:g}%"
         )
     first = f"{percent(outlook.rank1.rank1)} of searches {likely(outlook.rank1.estimate)}"
-    yield f"Among {among}, expect the right person first in {first}{holds}."
+    yield f"Among {among}{whose}, expect the right person first in {first}{holds}."
     if outlook.found and outlook.threshold is not None:
         level, missed = threshold_words(outlook.threshold, row.kind), outlook.found.missed
         yield f"There, a threshold {level} misses {percent(missed.value)} {likely(missed)}."

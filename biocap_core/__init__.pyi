@@ -7,10 +7,10 @@ from .app.datasets import load_orl as load_orl
 from .app.datasets import load_voxceleb as load_voxceleb
 from .app.datasets import load_yaleb as load_yaleb
 from .app.inputs import read_scores as read_scores
-from .app.reading.samples import read_samples as read_samples
 from .app.reports import CapacityReport as CapacityReport
 from .app.reports import EvaluationReport as EvaluationReport
 from .app.reports import FusionReport as FusionReport
+from .app.sample_inputs import read_samples as read_samples
 from .app.store.models import load_model as load_model
 from .app.study.model import FusionModel as FusionModel
 from .capacity.bessel import bessel_k_information_rate as bessel_k_information_rate

@@ -52,8 +52,8 @@ class Provenance:
     compared
         Who was compared with whom, if a reader worked that out: a sentence for scores, and for
         samples the clause on any that were left out.
-    reading
-        The reader's record of the files' layout, if any, which a saved model remembers.
+    protocols
+        The application's record of how each input was read, which a saved model remembers.
     """
 
     inputs: Mapping[str, str] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class Provenance:
     left_out: tuple[tuple[str, str], ...] = ()
     simulated: bool = False
     compared: str = ""
-    reading: Any = None
+    protocols: tuple[Any, ...] = ()
 
     def with_notes(self, *notes: str) -> Provenance:
         """A copy with ``notes`` added after the existing ones."""

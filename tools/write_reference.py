@@ -33,7 +33,9 @@ from biocap_core.app.options.inputs import (
     SampleFileOptions,
     ScoreFileOptions,
     ScoreOptions,
+    TruthOptions,
 )
+from biocap_core.app.protocol.checks import CHECKS
 from biocap_core.fusion.methods import METHODS
 from biocap_core.fusion.rules import Rule, SingleMatcher
 
@@ -84,6 +86,12 @@ def methods_table() -> str:
         for rule in rules
     ]
     return "\n".join(["| method | rule |", "|---|---|", *rows])
+
+
+def checks_table() -> str:
+    """What each check sees, and its way out."""
+    rows = [f"| `{name}` | {check.sees} | {check.settles} |" for name, check in CHECKS.items()]
+    return "\n".join(["| check | biocap sees | way out |", "|---|---|---|", *rows])
 
 
 def chapter_imports() -> dict[str, set[str]]:
@@ -140,10 +148,11 @@ def reference_files() -> dict[Path, str]:
             "measuring": options_table(
                 ReportOptions, CapacityOptions, EvaluationOptions, FusionOptions, ApplyOptions
             ),
-            "any input": options_table(FileOptions, PeopleOptions),
+            "any input": options_table(FileOptions, PeopleOptions, TruthOptions),
             "scores": options_table(ScoreOptions, ScoreFileOptions),
             "samples": options_table(EncodingOptions, SampleFileOptions),
         },
+        "formats.md": {"checks": checks_table()},
         "results.md": {"methods": methods_table()},
         "api.md": {"public names": public_names(), "chapters' names": chapter_names()},
     }

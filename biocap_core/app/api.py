@@ -29,19 +29,16 @@ from biocap_core.app.options.inputs import (
     SampleFileOptions,
 )
 from biocap_core.app.options.values import SIDES
-from biocap_core.app.protocol.sample_checks import questioned
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.files import expand_wildcards
 from biocap_core.app.reading.samples import looks_like_samples
 from biocap_core.app.reports import CapacityReport, EvaluationReport, FusionReport
-from biocap_core.app.sample_inputs import read_and_encode, scores_of_samples
-from biocap_core.capacity.screening import screen
+from biocap_core.app.sample_inputs import samples_for_capacity, scores_of_samples
 from biocap_core.data import ScoreSet
 from biocap_core.defaults import DEFAULT_MARGIN
 from biocap_core.errors import InputError
 from biocap_core.parallel import announce, show_progress
 from biocap_core.parameters import check_parameter_names, text
-from biocap_core.simulate.gaussian import demo_people
 
 if TYPE_CHECKING:
     from biocap_core.app.protocol.recipe import Recipe
@@ -112,15 +109,10 @@ def capacity_report(options: CapacityOptions) -> CapacityReport:
     1.0
     """
     data = _checked_inputs(CAPACITY, options)
-    inputs = read_and_encode(demo_people(options.seed) if data is None else data, options)
-    screened = [
-        [(questioned(screen(samples), options), how) for samples, how in encoded]
-        for encoded in inputs
-    ]
-    del inputs  # Screening copied the features.
+    inputs = samples_for_capacity(data, options)
     from biocap_core.app.study.capacity import study_capacity
 
-    study = study_capacity(screened, options)
+    study = study_capacity(inputs, options)
     return CapacityReport(study, _recorded_parameters(CAPACITY, data, options))
 
 

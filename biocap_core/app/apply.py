@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from biocap_core.app.inputs import read_searches_or_trials
-from biocap_core.app.options.accept import CHECKS
 from biocap_core.app.options.commands import ApplyOptions
 from biocap_core.app.options.field import refuse
 from biocap_core.app.options.inputs import (
@@ -19,6 +18,7 @@ from biocap_core.app.options.inputs import (
     ScoreOptions,
 )
 from biocap_core.app.options.values import SIDES
+from biocap_core.app.protocol.checks import CHECKS
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.files import named_inputs
 from biocap_core.app.reading.remembered import Reading
@@ -50,7 +50,7 @@ def apply_to_files(
     write_files(out.parent, {out.name: csv_text(lists).encode("utf-8-sig")})
     return [
         *scores.provenance.notes,
-        *(f"By --accept {name}, {CHECKS[name]}." for name in options.accept),
+        *(f"By --accept {name}, {CHECKS[name].accepting}." for name in options.accept),
         *(str(warning.message) for warning in caught),
         *_outcome(model, scores, lists),
         f"{_contents(scores, lists)}, from {', '.join(model.matchers)}: {out}",

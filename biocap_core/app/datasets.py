@@ -6,7 +6,7 @@ import pandas as pd
 
 from biocap_core.app.inputs import read_scores
 from biocap_core.app.public_data import public_folder
-from biocap_core.app.reading.samples import read_samples
+from biocap_core.app.sample_inputs import read_samples
 from biocap_core.data import SampleSet, ScoreSet
 
 

@@ -166,7 +166,7 @@ def read_searches_or_trials(
     inputs = {path: digest.result() for path, digest in hashes.items()}
     notes = tuple(dict.fromkeys(request.notes))
     protocol.announce()
-    provenance = replace(scores.provenance, inputs=inputs, notes=notes, reading=protocol.reading)
+    provenance = replace(scores.provenance, inputs=inputs, notes=notes, protocols=(protocol,))
     return replace(scores, provenance=provenance)
 
 

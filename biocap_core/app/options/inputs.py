@@ -100,6 +100,18 @@ class PeopleOptions(FileOptions):
 
 
 @dataclass(kw_only=True)
+class TruthOptions(PeopleOptions):
+    """For an input that a key may go with."""
+
+    truth: Option["TruthSource | None", Any] = Option(
+        values.path_or_data,
+        "FILE",
+        "Each probe's mate, or a key to which pairs are mated; with samples, the pairs to score.",
+        if_unset="subject columns, or equal IDs",
+    )
+
+
+@dataclass(kw_only=True)
 class SampleFileOptions(FileOptions):
     """For images or embeddings."""
 
@@ -122,7 +134,7 @@ class SampleOptions(SampleFileOptions, PeopleOptions):
 
 
 @dataclass(kw_only=True)
-class EncodingOptions(SampleOptions):
+class EncodingOptions(SampleOptions, TruthOptions):
     """With how the samples become scores."""
 
     gallery: Option["SampleSources | None", Any] = Option(
@@ -191,15 +203,9 @@ class ScoreFileOptions(FileOptions):
 
 
 @dataclass(kw_only=True)
-class ScoreOptions(ScoreFileOptions, PeopleOptions):
+class ScoreOptions(ScoreFileOptions, TruthOptions):
     """All that the reader of scores takes."""
 
-    truth: Option["TruthSource | None", Any] = Option(
-        values.path_or_data,
-        "FILE",
-        "Each probe's mate, or a key to which pairs are mated; with samples, the pairs to score.",
-        if_unset="subject columns, or equal IDs",
-    )
     non_mated: Option["ScoreSource | None", Any] = Option(
         values.files_or_data,
         "FILE",

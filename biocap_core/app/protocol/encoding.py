@@ -10,8 +10,10 @@ from biocap_core.app.protocol.checks import ask
 from biocap_core.app.protocol.checks.samples import Unencoded
 from biocap_core.app.protocol.enrolment import enrolled
 from biocap_core.app.protocol.record import Protocol
+from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.onnx_encoder import OnnxEncoder
+from biocap_core.capacity.screening import Screened
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
 from biocap_core.matching.encoders import BUILT_IN, PIXELS, Encoder, IrisCode
@@ -52,6 +54,14 @@ class Encoding:
 
 
 Encoded = list[tuple[SampleSet, Encoding]]
+
+
+@dataclass(frozen=True, eq=False)
+class StudiedInput:
+    """An input of `capacity` under each encoder, and its matchers' scores on any stated trials."""
+
+    encodings: list[tuple[Screened, Encoding]]
+    trials: TrialSet | None = None
 
 
 def encoders_of(options: EncodingOptions) -> list[Encoder]:
@@ -129,8 +139,9 @@ def _suitable_matchers(
     if wanted:
         return tuple(matcher for matcher in wanted if has_bits or matcher != "hamming")
     usual = (FOR_BITS if has_bits else FOR_NUMBERS)[:max_matchers]
-    # PLDA searches a fifth of the people at a time, and so could not keep a stated gallery.
-    return tuple(matcher for matcher in usual if matcher != "plda" or samples.is_enrolled is None)
+    # PLDA searches a fifth of the people at a time, and so could not keep a stated protocol.
+    is_stated = samples.is_enrolled is not None or samples.provenance.protocols[0].trials
+    return tuple(matcher for matcher in usual if matcher != "plda" or not is_stated)
 
 
 def _encoded(
@@ -150,7 +161,7 @@ def _encoded(
     if encoded.masks is not None and "hamming" not in wanted and not is_binary(encoded.features):
         raise _masks_without_code(encoded.name, given.protocol)
     notes = ask([Unencoded(encoded, wanted)] if shape is None else [], options.accept)
-    provenance = replace(encoded.provenance.with_notes(*notes), reading=given.protocol.reading)
+    provenance = replace(encoded.provenance.with_notes(*notes), protocols=(given.protocol,))
     encoded = replace(encoded, provenance=provenance)
     is_said_to_be_code = encoded.masks is not None or set(wanted) - {"plda"} == {"hamming"}
     if shape is None and is_said_to_be_code:

@@ -66,6 +66,7 @@ def joined_provenance(
         tuple(item for source in sources for item in source.left_out),
         any(source.simulated for source in sources),
         compared,
+        tuple(dict.fromkeys(protocol for source in sources for protocol in source.protocols)),
     )
 
 

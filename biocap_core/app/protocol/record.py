@@ -8,6 +8,7 @@ from typing import Literal
 from biocap_core.app.messages import option_text
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.reading.roles import FileReading
+from biocap_core.data import Provenance
 
 #: What says which comparisons are mated.
 Mates = Literal["truth", "label", "people", "equal IDs", "nothing"]
@@ -62,13 +63,15 @@ class Protocol:
         """Whether the comparisons are a list of 1:1 trials, and no search."""
         return self.reading.trials
 
-    def lines(self) -> list[str]:
-        """A line for each file, and a last one on who is compared with whom."""
-        return [*map(_file_line, self.files), " ".join(self._sentences())]
-
     def announce(self) -> None:
         """Log the record, which the command line prints before the work starts."""
-        logging.getLogger("biocap").info("Read as:\n  %s", "\n  ".join(self.lines()))
+        lines = [*map(file_line, self.files), self.summary]
+        logging.getLogger("biocap").info("Read as:\n  %s", "\n  ".join(lines))
+
+    @property
+    def summary(self) -> str:
+        """Who is compared with whom, in a few sentences."""
+        return " ".join(self._sentences())
 
     def _sentences(self) -> Iterator[str]:
         yield "A list of 1:1 trials." if self.trials else "Each probe searches the gallery."
@@ -94,7 +97,14 @@ class Protocol:
             yield f"Mates with the same {self.apart} are not compared."
 
 
-def _file_line(file: FileReading) -> str:
+def reading_of(provenance: Provenance) -> Reading:
+    """What a model of this data remembers of how it was read."""
+    return provenance.protocols[0].reading if provenance.protocols else Reading()
+
+
+def file_line(file: FileReading) -> str:
+    """One file's layout and roles, in words."""
+
     def listed(names: tuple[str, ...]) -> str:
         if len(names) > _MOST_NAMES_SHOWN:
             return f"{names[0]} to {names[-1]} ({len(names):,})"

@@ -1,6 +1,6 @@
-"""`fuse --samples --truth`: the listed pairs of samples, scored one by one."""
+"""Samples under --truth: the listed pairs of samples, scored one by one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,9 +31,12 @@ _MAX_SHARE_WITHOUT_SAMPLES = 0.2
 
 
 def score_trials(
-    inputs: Sequence[Encoded], key: Truth, request: Request
+    inputs: Sequence[Encoded],
+    key: Truth,
+    request: Request,
+    names: Mapping[str, tuple[int, str]] | None = None,
 ) -> tuple[TrialSet, dict[str, Recipe]]:
-    """Each matcher on the pairs of ``key``, and the recipe of each, by name."""
+    """Each matcher on the pairs of ``key``, and its recipe. ``names`` is as `named_matchers`."""
     encodings = [encoding for encoded in inputs for _, encoding in encoded]
     sets = same_samples([samples for encoded in inputs for samples, _ in encoded])
     request.notes.extend(ask([SameSamples(sets)], request.accepted))
@@ -51,7 +54,7 @@ def score_trials(
     probes, entries = np.split(codes, 2)
     groups = by_id(next((samples.groups for samples in sets if samples.groups is not None), None))
     tables, recipes = {}, {}
-    for name, (place, matcher) in named_matchers(inputs).items():
+    for name, (place, matcher) in (names or named_matchers(inputs)).items():
         if matcher == "plda":
             raise InputError(
                 "--matcher plda is trained on half of the people, and a list of trials needs "

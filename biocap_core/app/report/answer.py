@@ -434,7 +434,7 @@ def _people_up_to(forecast: Forecast, target: float) -> str | None:
 
 
 def _caveats(panel: Panel) -> Sentences:
-    encodings = [data.encoding for data in panel.datasets if panel.advised.label in data.matchers]
+    encodings = [data.encoding for data in panel.datasets if data.has(panel.advised.label)]
     if encodings and encodings[0].encoder == PIXELS and encodings[0].image_shape:
         yield _Spare("This measures pixels, which a real recogniser may far outdo.", 1)
     # A gap beyond chance is a warning, and stands beside the answer already.

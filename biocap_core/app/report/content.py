@@ -88,6 +88,18 @@ class Lists(Piece):
         return macros().lists({title: cut(items) for title, items in self.titled.items()})
 
 
+@dataclass(frozen=True, eq=False)
+class ReadAs(Piece):
+    """Who was compared with whom, which opens to a line on each file."""
+
+    summary: str
+    files: Sequence[str]
+
+    @property
+    def html(self) -> str:
+        return macros().read_as(self)
+
+
 class Link(str):
     """Words in a cell that lead to a file, by its ``path`` from the page."""
 
@@ -199,6 +211,7 @@ class Top:
     warnings: Sequence[str] = ()
     below: Sequence[str] = ()
     figure: Figure | None = None
+    read_as: ReadAs | None = None
 
     @property
     def pieces(self) -> list[Piece]:
@@ -209,7 +222,8 @@ class Top:
             Text(self.warnings, box.format("#D55E00")),
             Text(self.below),
         )
-        return [*(part for part in texts if part.paragraphs), *filter(None, [self.figure])]
+        pieces = self.read_as, *(part for part in texts if part.paragraphs), self.figure
+        return [piece for piece in pieces if piece]
 
 
 def page(title: str, top: Top, sections: Mapping[str, Iterable[Piece]]) -> str:

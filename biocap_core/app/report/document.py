@@ -10,8 +10,9 @@ from typing import Any
 from markupsafe import Markup
 
 from biocap_core.app.messages import without_ids
+from biocap_core.app.protocol.record import file_line
 from biocap_core.app.report.answer import answer_of
-from biocap_core.app.report.content import Figure, Heading, Lists, Piece, Top, page, text
+from biocap_core.app.report.content import Figure, Heading, Lists, Piece, ReadAs, Top, page, text
 from biocap_core.app.report.exports import csv_text, json_text
 from biocap_core.app.report.notes import Level, Note, notes_of
 from biocap_core.app.report.results import results_of
@@ -66,7 +67,11 @@ class Document:
         """The contents of each file, by its name."""
         warnings, below = map(self._shareable, self._warnings), map(Note, self.below_answer)
         top = Top(
-            self._answer, list(warnings), list(map(self._shareable, below)), self._main_figure
+            self._answer,
+            list(warnings),
+            list(map(self._shareable, below)),
+            self._main_figure,
+            self._read_as,
         )
         named = {
             title: [piece for piece in pieces if piece.names_people]
@@ -95,7 +100,9 @@ class Document:
     def opening(self) -> list[Piece]:
         """The answer and its figure, for a notebook."""
         warnings = list(map(str, self._warnings))
-        return Top(self._answer, warnings, self.below_answer, self._main_figure).pieces
+        return Top(
+            self._answer, warnings, self.below_answer, self._main_figure, self._read_as
+        ).pieces
 
     def pieces(self) -> Iterator[Piece]:
         """Everything below the title, for a notebook, which names people."""
@@ -103,6 +110,14 @@ class Document:
         for title, pieces in self._parts.items():
             yield Heading(title)
             yield from pieces
+
+    @property
+    def _read_as(self) -> ReadAs | None:
+        protocols = self._study.protocols
+        files = dict.fromkeys(file_line(file) for protocol in protocols for file in protocol.files)
+        summary = " ".join(dict.fromkeys(protocol.summary for protocol in protocols))
+        lines = [self._shareable(Note(line)) for line in files]
+        return ReadAs(summary, lines) if protocols else None
 
     @cached_property
     def _sections(self) -> dict[str, list[Piece]]:

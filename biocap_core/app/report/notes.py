@@ -59,7 +59,7 @@ def notes_of(study: Study) -> list[Note]:
         for pair in study.pairs
         for why in filter(None, [pair.why_no_information])
     ]
-    if study.kind == "capacity" and not study.pairs:
+    if study.kind == "capacity" and len(study.panels) == 1:
         found.append(Note("With one data set, there is no comparison of data sets."))
     read = [_from_reader(note) for source in study.provenances for note in source.notes]
     warnings = [note for note in found if note.level is not Level.NOTE]
@@ -111,8 +111,8 @@ def _about_rows(
 
 def _warnings(panel: Panel) -> Iterator[str]:
     for name, row in panel.matchers.items():
-        if row.failed_comparisons and (panel.datasets or _fails_often(row)):
-            why = ", as a vector of zeros has no direction" * bool(panel.datasets)
+        if row.failed_comparisons and (panel.choice or _fails_often(row)):
+            why = ", as a vector of zeros has no direction" * bool(panel.choice)
             yield (
                 f"{name} failed in {counted(row.failed_comparisons, 'comparison')}{why}: "
                 f"{error_rate(row.failed_share)} of all, and {error_rate(row.failed_mated_share)} "
@@ -180,7 +180,7 @@ def _doubts(row: Row) -> Iterator[str]:
 
 def _remarks(panel: Panel) -> Iterator[str]:
     for name, row in panel.matchers.items():
-        if row.failed_comparisons and not (panel.datasets or _fails_often(row)):
+        if row.failed_comparisons and not (panel.choice or _fails_often(row)):
             failed = counted(row.failed_comparisons, "comparison")
             yield f"{name}: {failed} failed. A mate without a score is a miss."
         if row.probes_offered and row.searches:

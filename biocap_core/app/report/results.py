@@ -52,6 +52,7 @@ def results_of(
         "parameters": dict(parameters),
         "versions": {"python": python_version(), **{name: version(name) for name in packages}},
         "inputs": {path: digest for source in sources for path, digest in source.inputs.items()},
+        "read_as": list(map(asdict, study.protocols)),
         "notes": notes,
         "left_out": [{"what": what, "why": why} for what, why in left_out],
         **(_of_samples(study) if study.kind == "capacity" else _of_scores(study.panels[0])),

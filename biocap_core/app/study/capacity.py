@@ -1,22 +1,22 @@
 """The panel of each set of samples, the choice among its matchers, and how the sets compare."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from biocap_core.app.options.commands import CapacityOptions
-from biocap_core.app.protocol.encoding import Encoding
+from biocap_core.app.protocol.encoding import StudiedInput
 from biocap_core.app.protocol.sentence import samples_sentence
+from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.study.comparisons import Comparison, compare
 from biocap_core.app.study.dataset import EncodedDataset
-from biocap_core.app.study.evaluation import best_of
+from biocap_core.app.study.evaluation import best_of, evaluate_trials
 from biocap_core.app.study.panel import Panel, Study
 from biocap_core.app.study.row import Row, rank1_of
 from biocap_core.capacity import comparison as of_nats
-from biocap_core.capacity.screening import Screened
 from biocap_core.errors import InputError
 from biocap_core.evaluation.differences import Pairing
 from biocap_core.evaluation.folds import FOLDS
@@ -56,15 +56,13 @@ class InputPair:
     why_no_information: str
 
 
-def study_capacity(
-    inputs: Iterable[Iterable[tuple[Screened, Encoding]]], options: CapacityOptions
-) -> Study:
+def study_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> Study:
     """Measure each input and compare each pair."""
     datasets: list[EncodedDataset] = []
     by_input = []
-    for encodings in inputs:
+    for given in inputs:
         first = len(datasets)
-        for screened, encoding in encodings:
+        for screened, encoding in given.encodings:
             dataset = EncodedDataset(
                 screened,
                 options.seed,
@@ -80,14 +78,22 @@ def study_capacity(
             datasets.append(dataset.with_folds(next(alike, dataset).folds))
             datasets[-1].check()
         by_input.append(datasets[first:])
-    panels = [_panel(encoded, options) for encoded in by_input]
+    panels = [
+        _of_trials(given.trials, encoded, options) if given.trials else _panel(encoded, options)
+        for given, encoded in zip(inputs, by_input, strict=True)
+    ]
     comparisons = compare({panel.name: panel.recommended for panel in panels}, options.seed)
     on_rank1 = [comparison for comparison in comparisons if comparison.rate == "rank1"]
-    pairs = [
-        _pair(*sides, rank1) for sides, rank1 in zip(combinations(panels, 2), on_rank1, strict=True)
-    ]
+    searched = combinations([panel for panel in panels if panel.has_searches], 2)
+    pairs = [_pair(*sides, rank1) for sides, rank1 in zip(searched, on_rank1, strict=True)]
     provenances = [dataset.screened.provenance for dataset in datasets]
+    provenances += [given.trials.provenance for given in inputs if given.trials]
     return Study("capacity", panels, provenances, comparisons, pairs)
+
+
+def _of_trials(trials: TrialSet, datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
+    panel = evaluate_trials(trials, options)
+    return replace(panel, name=datasets[0].samples.name, datasets=datasets, model=None)
 
 
 def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
@@ -153,7 +159,7 @@ def _highest(
 def _pair(first: Panel, second: Panel, rank1: Comparison) -> InputPair:
     announce(f"Comparing {first.name} with {second.name}")
     left, right = (
-        next(dataset for dataset in panel.datasets if panel.recommended.label in dataset.matchers)
+        next(dataset for dataset in panel.datasets if dataset.has(panel.recommended.label))
         for panel in (first, second)
     )
     try:

@@ -30,6 +30,10 @@ class EncodedDataset(Dataset):
         encoder = self.encoding.encoder
         return self.samples.name if encoder == PIXELS else f"{self.samples.name} ({encoder.name})"
 
+    def has(self, name: str) -> bool:
+        """Whether the matcher of this name in results.json is one of this set's."""
+        return name in map(self.encoding.name_of, self.encoding.matchers)
+
     def check(self) -> None:
         """Refuse the set now, before anything slow begins, if it cannot be measured."""
         size = len(self.channel.eigenvalues)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from biocap_core.app.protocol.record import reading_of
 from biocap_core.app.protocol.trial_set import TrialSet
-from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.study.model import FusionModel
 from biocap_core.app.study.row import Row
 from biocap_core.data import ScoreSet
@@ -75,7 +75,7 @@ def trial_model(
         matchers={matcher.name: matcher.kind for matcher in used},
         unused=tuple(matcher.name for matcher in trials.matchers if matcher not in used),
         ranges={name: known for name, known in ranges.items() if known},
-        reading=trials.provenance.reading or Reading(),
+        reading=reading_of(trials.provenance),
         calibration=row.calibration if isinstance(rule, SingleMatcher) else None,
     ).with_threshold(None if point.threshold is None else Threshold(point.threshold, fmr=point.fmr))
     if len(used) == 1 or fusion is None:

@@ -93,7 +93,7 @@ def evaluate_searches(
     )
 
 
-def evaluate_trials(trials: TrialSet, options: EvaluationOptions) -> Panel:
+def evaluate_trials(trials: TrialSet, options: ReportOptions) -> Panel:
     """Measure, calibrate and compare the matchers of a list of 1:1 trials."""
     criterion = options.verdict_on or "eer"
     if criterion not in CRITERIA_OF_TRIALS:

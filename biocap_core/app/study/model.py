@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import errors_with_flags
-from biocap_core.app.options.accept import CHECKS, stop_unless_accepted
 from biocap_core.app.options.commands import ApplyOptions
 from biocap_core.app.options.values import SIDES, checks
+from biocap_core.app.protocol.checks import CHECKS, accepted_checks, stop_unless_accepted
 from biocap_core.app.protocol.recipe import Recipe
+from biocap_core.app.protocol.record import reading_of
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.study.safeguards import searched_gallery, unlike_training, why_no_threshold
@@ -96,7 +97,7 @@ class FusionModel(Ranker):
         return replace(
             super().of(scores, method, rule),
             ranges={name: known for name, known in ranges.items() if known},
-            reading=scores.provenance.reading or Reading(),
+            reading=reading_of(scores.provenance),
         )
 
     def with_threshold(self, point: Threshold | None) -> FusionModel:
@@ -177,7 +178,7 @@ class FusionModel(Ranker):
             If the model's threshold does not hold here, so that there is no column ``accepted``.
         """
         top = whole_number("top", top)
-        accept = checks("accept", accept)
+        accept = accepted_checks(checks("accept", accept))
         if isinstance(scores, TrialSet):
             return self._decide_trials(scores, accept)
         if not isinstance(scores, ScoreSet):
@@ -274,8 +275,8 @@ class FusionModel(Ranker):
             why = (
                 f"the threshold was set for single comparisons, and would accept somebody in up to "
                 f"{1 - (1 - point.fmr) ** size:.1%} of strangers' searches among {size:,} people; "
-                f"run `biocap fuse` on searches or, if {CHECKS['single-comparisons']}, pass "
-                "--accept single-comparisons"
+                f"run `biocap fuse` on searches or, if "
+                f"{CHECKS['single-comparisons'].accepting}, pass --accept single-comparisons"
             )
         if why:
             warnings.warn(f"There is no column `accepted`: {why}.", stacklevel=4)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from biocap_core.app.options.commands import ReportOptions
+from biocap_core.app.protocol.record import Protocol
 from biocap_core.app.study.comparisons import Comparison, GroupGap, group_gaps
 from biocap_core.app.study.failures import Failures, failures_of, probe_table, trial_table
 from biocap_core.app.study.model import FusionModel
@@ -220,6 +221,11 @@ class Study:
     def datasets(self) -> list[EncodedDataset]:
         """Each input under each of its encoders."""
         return [dataset for panel in self.panels for dataset in panel.datasets]
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        """How each input was read."""
+        return list(dict.fromkeys(p for source in self.provenances for p in source.protocols))
 
     @property
     def leading(self) -> Panel:

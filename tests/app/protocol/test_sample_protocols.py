@@ -150,8 +150,11 @@ def test_a_model_enrols_new_people_as_in_training(pool):
     assert -lists.fused_score.to_numpy() == pytest.approx(nearest)
 
 
-@pytest.mark.parametrize("named", [{"pattern": "{person}_*"}, {}])
-def test_a_list_of_trials_is_scored_pair_by_pair(named):
+@pytest.mark.parametrize(
+    ("measured", "named"),
+    [(by_capacity, {"pattern": "{person}_*"}), (by_fuse, {"pattern": "{person}_*"}), (by_fuse, {})],
+)
+def test_a_list_of_trials_is_scored_pair_by_pair(measured, named):
     first, second = np.triu_indices(120, 1)
     chosen = (PERSON[first] == PERSON[second]) | (RNG.random(len(first)) < 0.05)
     first, second = first[chosen], second[chosen]
@@ -159,12 +162,33 @@ def test_a_list_of_trials_is_scored_pair_by_pair(named):
     key = pd.DataFrame({"enrol": IDS[first], "test": IDS[second], "label": is_mated.astype(int)})
     key.to_csv("key.csv", index=False)
     table = TABLE.drop(columns="subject").assign(file=np.char.add(IDS, ".wav"))
-    found = by_fuse(table, truth="key.csv", **named)
+    found = measured(table, truth="key.csv", **named)
     fmr, hits, _ = roc_curve(is_mated, -cdist(FEATURES, FEATURES, "cosine")[first, second])
     assert found["rank1"] is None and found["verification"]["mated"] == 240
     assert found["verification"]["eer"] == pytest.approx(
         np.interp(0, fmr + hits - 1, fmr), abs=0.005
     )
+
+
+def test_capacity_compares_inputs_on_a_list_of_trials_and_says_how_it_read_them(tmp_path):
+    first, second = np.triu_indices(120, 1)
+    key = pd.DataFrame({"enrol": IDS[first], "test": IDS[second]})
+    key.assign(label=PERSON[first] == PERSON[second]).to_csv("key.csv", index=False)
+    good = TABLE.assign(file=IDS)
+    poor = good.assign(**{f"v{n}": RNG.normal(size=120) for n in range(6)})
+    report = capacity_report({"poor": poor, "good": good}, truth="key.csv", per_probe=True)
+    report.save("out")
+    results = report.results
+    assert {c["rate"]: c["better"] for c in results["comparisons"]}["eer"] == "good"
+    assert "take good" in report.answer and "key.csv" in results["inputs"]
+    assert [list(data["matchers"]) for data in results["datasets"]] == [["cosine", "euclidean"]] * 2
+    protocol = results["read_as"][0]
+    assert protocol["mates"] == "truth" and protocol["reading"]["trials"]
+    assert protocol["files"][-1]["roles"]["mated"] == ["label"]
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.index("Read as: A list of 1:1 trials.") < page.index('id="answer"')
+    with pytest.raises(InputError, match="capacity needs the person in each sample"):
+        capacity_report(good.drop(columns="subject"), truth="key.csv")
 
 
 def test_lfw_on_its_own_pairs_and_with_its_people_of_one_image_as_distractors(public_data):

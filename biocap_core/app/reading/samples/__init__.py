@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.options.inputs import SampleOptions
-from biocap_core.app.options.limits import DEFAULT_LIMITS, Limits
-from biocap_core.app.options.sources import LabelSource, SampleSource
+from biocap_core.app.options.sources import SampleSource
 from biocap_core.app.reading.files import load_npy, named_inputs, one_path, reading, sha256
 from biocap_core.app.reading.labels import read_labels
 from biocap_core.app.reading.naming import checked_groups
@@ -37,7 +36,7 @@ from biocap_core.app.reading.tables.sheets import SHEET_SUFFIXES
 from biocap_core.data import SampleSet, as_array
 from biocap_core.errors import InputError
 from biocap_core.parallel import announce
-from biocap_core.resample import Shape, at_resolution
+from biocap_core.resample import at_resolution
 
 # `looks_like_samples` only words a refusal, which should not wait for a large file.
 _MAX_BYTES_TO_INSPECT = 50_000_000
@@ -101,117 +100,6 @@ def by_sheet(named: Mapping[str, Any], reader: SampleReader) -> dict[str, Any]:
             is_taken = title in sources or (title != name and title in named)
             sources[f"{name} {title}" if is_taken else title] = Sheet(path, table)
     return sources
-
-
-def read_samples(
-    source: SampleSource,
-    *,
-    name: str | None = None,
-    resolution: str | Shape | None = None,
-    exclude: str | Sequence[str] = (),
-    pattern: str | None = None,
-    label_column: str | int | None = None,
-    encoding: str | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    column: str | Sequence[str] | Mapping[str, str | Sequence[str]] | None = None,
-    labels: LabelSource | None = None,
-    ignore: str | int | Sequence[str | int] | None = None,
-    apart: str | None = None,
-    group: str | None = None,
-    transpose: bool = False,
-    accept: str | Sequence[str] = (),
-) -> SampleSet:
-    """Read aligned images or embeddings, with the person in each.
-
-    Parameters
-    ----------
-    source : path, DataFrame, SampleSet or ndarray
-        A folder of images, a manifest of image files, a table or DataFrame of embeddings, a .npz
-        or .mat file, or an array or .npy file with ``labels``. A `SampleSet` can be renamed,
-        resized or cut down. An array has the shape (samples, features), or (samples, height,
-        width) for grey images.
-    name : str, optional
-        What reports call the set; by default the stem of its path.
-    resolution : str or tuple of int, optional
-        ``"HxW"`` or ``(height, width)`` to resize images to.
-    exclude : str or sequence of str, optional
-        Wildcards for image files or folders to leave out.
-    pattern : str, optional
-        Where the person is in a sample's ID or an image's name, such as ``"{person}_*"``. For
-        images it is the subfolder by default.
-    label_column : str or int, optional
-        The name of the table's column for the person, or its number from 1.
-    encoding : str, optional
-        The encoding of a text file that is not Unicode. By default it is detected.
-    limits : Limits, optional
-        The most values, pixels in one image and bytes in one file to accept.
-    column : str, sequence of str or dict, optional
-        Which column or array has which role, as ``"ignore=age"`` or ``{"ignore": "age"}``.
-    labels : path, DataFrame or array_like of shape (samples,), optional
-        The person in each sample, in the samples' order or in a table with their IDs.
-    ignore : str, int or sequence of them, optional
-        The people or sample IDs to leave out.
-    apart : str, optional
-        A column such as the session. A probe is left out if it has the same value there as its
-        person's enrolled sample.
-    group : str, optional
-        The column, of the input or of the labels, that gives each sample's group.
-    transpose : bool
-        Whether the samples are an array's columns, or its last axis.
-    accept : str or sequence of str, optional
-        The checks to go on past.
-
-    Returns
-    -------
-    SampleSet
-        ``features`` of shape (samples, features) and ``labels`` of shape (samples,). An image is
-        one row of pixels. ``provenance`` has notes on how the input was read.
-
-    Raises
-    ------
-    InputError
-        If the input cannot be read, passes a limit, or does not say who is in each sample.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from biocap_core import read_samples
-    >>> table = pd.DataFrame(
-    ...     {
-    ...         "person": ["ann", "ann", "bob", "bob"],
-    ...         "f1": [0.1, 0.2, 0.9, 0.8],
-    ...         "f2": [0.7, 0.6, 0.3, 0.4],
-    ...     }
-    ... )
-    >>> samples = read_samples(table)
-    >>> samples.features.shape
-    (4, 2)
-    >>> samples.labels.tolist()
-    ['ann', 'ann', 'bob', 'bob']
-    """
-    options = SampleOptions(
-        resolution=resolution,
-        exclude=exclude,
-        pattern=pattern,
-        label_column=label_column,
-        encoding=encoding,
-        column=column,
-        labels=labels,
-        ignore=ignore,
-        apart=apart,
-        group=group,
-        transpose=transpose,
-        accept=accept,
-        **vars(limits),
-    )
-    if isinstance(source, str | os.PathLike):
-        ((stem, source),) = named_inputs(one_path(source)).items()
-        name = name or stem
-    name = name or (source.name if isinstance(source, SampleSet) else "samples")
-    from biocap_core.app.protocol.checks import questioned_input
-
-    (read,) = read_sample_sets({name: source}, SampleReader.of(options)).values()
-    return questioned_input(read, options.accept)
 
 
 def read_sample_sets(

@@ -37,10 +37,12 @@ def of_matchers(panel: Panel) -> Iterator[Piece]:
 
 def of_inputs(study: Study) -> Iterator[Piece]:
     """Each input with its recommended matcher, and then their nats."""
-    if not study.pairs:
+    if not study.comparisons:
         return
     yield text("Each data set has its recommended matcher. " + INTRODUCTION)
     yield _table(study.comparisons, study.leading.name)
+    if not study.pairs:
+        return
     size, rates = study.rank1_at_equal_size
     yield Figure(
         partial(plot_estimates, rates, label=f"Rank-1 among {size:,} (%)", colours=[GREY]),

@@ -1,3 +1,0 @@
-"""Moved to `checks`."""
-
-from biocap_core.app.protocol.checks import questioned as questioned

@@ -80,7 +80,7 @@ def test_a_report_on_images_says_that_it_measured_pixels(biocap, tmp_path):
             Image.fromarray(np.uint8(face + noise)).save(tmp_path / f"faces/{person}/{n}.png")
     run = biocap("capacity", f"{AWKWARD}=faces", "faces", "--resolution", "4x3", "--out", "out")
     results = json.loads((tmp_path / "out/results.json").read_text())
-    assert "measures pixels" in run.stdout and "could be chance" in run.stdout
+    assert "measures pixels" in run.stdout and "statistically tied" in run.stdout
     assert [found["features"] for found in results["datasets"]] == [12, 12]
 
 

@@ -116,6 +116,11 @@ def _counted(
             checked = groups_of_probes(ids, decided.names[name][0], inputs, quietly)
             groups = [checked, checked] if comparisons.is_symmetric else [checked]
         trials = Trials.of_cells(matcher, comparisons.places, persons, once, groups)
+        # Each file numbers its people in its own order, and two matchers are paired by name.
+        numbers, first = np.unique(np.concatenate(persons), return_index=True)
+        people = np.full(numbers[-1] + 1, "", object)
+        people[numbers] = np.concatenate(decided.names[name])[first]
+        trials = replace(trials, people=people)
     if counted.all():
         return comparisons, trials, counts, alone
     if comparisons.cells is None:

@@ -134,7 +134,7 @@ def _standing(
         yield tie
         if needed:
             people = "over a million" if needed > 10**6 else f"about {needed:,}"
-            yield _Spare(f"Telling them apart takes a test on {people} people.", 2, tie)
+            yield _Spare(f"Breaking the tie takes a test on {people} people.", 2, tie)
     if beaten:
         yield _Spare(f"{subject} is better than {_some(beaten, noun)}.", 3 if ties else 0)
 
@@ -243,6 +243,9 @@ def _searches(panel: Panel) -> Sentences:
             f"{among}, {name} puts the right person first in {percent(rank1.value)} of "
             f"{searches} {likely(rank1)}{_against(panel, 'rank1')}."
         )
+    nested = panel.smallest_nested_rank1 if row is panel.smallest else None
+    if nested is not None and percent(nested) != percent(rank1.value):
+        yield _Spare(f"Without the luck of choosing the set here, expect {percent(nested)}.", 0)
     if row.everybody and untrained:
         rate = percent(untrained.headline.rank1.value)
         yield _Spare(

@@ -302,3 +302,20 @@ def test_the_notebook_runs_alone_and_in_a_sweep(tmp_path):
     (tmp_path / "grid.yaml").write_text(f"scores: {scores}\np_target: [0.01]")
     table = sweep(notebook, tmp_path / "grid.yaml", tmp_path / "sweep", jobs=1).table
     assert table.recommended.tolist() == ["b"] and 0 < table.min_dcf[0] < 1
+
+
+def test_two_files_of_all_pairs_are_paired_by_name_whatever_their_order():
+    rng, ids = np.random.default_rng(0), np.array([f"p{n // 3}_{n % 3}" for n in range(120)])
+    person = np.arange(120) // 3
+    shared = (person[:, None] == person) * rng.uniform(1, 4, 40)[person]
+    shared = shared + rng.normal(size=(120, 120))
+    first, second = (
+        pd.DataFrame(shared + 0.1 * rng.normal(size=shared.shape), ids, ids) for _ in range(2)
+    )
+    order = rng.permutation(120)
+
+    def interval(other):
+        report = evaluation_report({"a": first, "b": other}, pattern="{person}_*", apart="id")
+        return next(c["interval"] for c in report.results["comparisons"] if c["rate"] == "eer")
+
+    assert interval(second.iloc[order, order]) == pytest.approx(interval(second))

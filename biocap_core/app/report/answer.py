@@ -88,7 +88,7 @@ def answer_of(study: Study) -> tuple[list[str], list[str]]:
             moved.append(spare)
     kept = (" ".join(str(s) for s in paragraph if s not in moved) for paragraph in paragraphs)
     more = " ".join(spare.words for spare in spares if spare in moved)
-    below = [f"More on {_name(panel, panel.advised)}. {more}"] * bool(more)
+    below = [f"More on {_name(panel, panel.advised)}: {more}"] * bool(more)
     return list(filter(None, kept)), [*below, *_record(study)]
 
 
@@ -163,6 +163,8 @@ def _decision(panel: Panel) -> Sentences:
         return
     names = {key: _name(panel, row) for key, row in panel.matchers.items()}
     subject = f"At {_TASKS[panel.criterion]}, it" if panel.has_searches else "It"
+    if judgement and not panel.has_searches:
+        subject = f"Alone, {name}"  # "It" might be the fusion.
     comparisons = panel.against_best(panel.criterion)
     yield from _standing(subject, panel.best_matcher, comparisons, names, "matcher")
 
@@ -188,8 +190,9 @@ def _fusing(panel: Panel, judgement: Judgement) -> Sentences:
         yield f"Fuse (combine) the scores of {everyone}: no smaller set{tried} will do."
     if subsets.tied:
         sets = ["+".join(panel.names_in(subset)) for subset in subsets.tied]
-        yield _Spare(f"Tied with it: {_some(sets, 'set')}.", 0)
-    yield _Spare(f"A set will do if it is within {_margin(judgement)} of the best.", 3)
+        yield _Spare(f"Other sets tie with it: {_some(sets, 'set')}.", 0)
+    task = _TASKS[judgement.criterion]
+    yield _Spare(f"A set will do if it is within {_margin(judgement)} of the best at {task}.", 3)
     if judgement.gain.interval[0] < judgement.margin:
         yield _Spare(f"The gain is real, but may be under {_margin(judgement)}.", 2)
 
@@ -325,7 +328,7 @@ def _no_threshold(row: Row) -> str:
     needs = f"{point.searches_needed:,} searches by {point.people_needed:,} people"
     if not row.searches.can_remove_mates:
         needs = "longer lists, or searches by strangers"
-    return f"There is no threshold for turning strangers away: that takes {needs}."
+    return f"This test cannot give a threshold for turning strangers away: that takes {needs}."
 
 
 def _other_verdict(panel: Panel) -> Judgement | None:
@@ -427,7 +430,7 @@ def _people_up_to(forecast: Forecast, target: float) -> str | None:
     lowest = f"{two_digits(low):,}" if low else "fewer"
     if last.rank1 >= target or last.band[1] >= target or not low:
         people = f"{two_digits(size):,} people"
-        extent = f"{people} or more" if last.rank1 >= target else f"up to {people}"
+        extent = f"up to at least {people}" if last.rank1 >= target else f"up to {people}"
         doubt = f" (perhaps {'only ' * bool(low)}{lowest})" if low != size else ""
         return extent + doubt
     highest = f"{two_digits(high or size):,}"

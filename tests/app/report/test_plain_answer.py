@@ -83,7 +83,7 @@ def test_the_set_to_buy_comes_first_with_its_ties_its_threshold_and_its_model(tm
     report = fusion_report(searches(shifts, 400))
     subsets, opening = report.results["subsets"], report.results["answer"][0]
     first, second = subsets["smallest"]
-    assert opening.startswith(f"Buy {first} and {second}") and "Tied with it" in opening
+    assert opening.startswith(f"Buy {first} and {second}") and "Other sets tie with it" in opening
     assert sorted([subsets["smallest"], *subsets["tied"]]) == [["a", "b"], ["a", "c"], ["b", "c"]]
     report.save(tmp_path)
     model, point = (

@@ -1,21 +1,26 @@
 """The full validation of the forecast, on worlds and data that played no part in its settings.
 
 It rewrites the figures in the manual, and fails if a target is missed. BIOCAP_DATA must name the
-public data.
+public data. With --pilots-of-100, it rewrites only the table of those, which takes about a minute.
 """
 
+import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from biocap_core import read_samples, read_scores
+from biocap_core import SampleSet, read_samples, read_scores
 from biocap_core.app.public_data import public_folder
+from biocap_core.data import turns
+from biocap_core.evaluation.forecast.backtest import ForecastCheck, forecast_at
 from biocap_core.evaluation.forecast_check import check_on_tenths
-from biocap_core.matching.searches import score_samples
-from biocap_core.simulate.families import HELD_OUT
+from biocap_core.matching.searches import score_samples, search_alone
+from biocap_core.simulate.families import HELD_OUT, TUNING
 from biocap_core.simulate.validation import Design, summary, validate
+from biocap_core.simulate.worlds import Embeddings, World
 
 FIGURES = Path(__file__).parents[1] / "book" / "forecast_figures.txt"
 SMALL = Design("100 people", 100, 100, (10, 100), repeats=20)
@@ -57,6 +62,22 @@ TARGETS = {
 LEAST_COVERAGE_OF_A_FAMILY = 65
 TENTHS = 500
 
+PILOT_FIGURES = FIGURES.with_name("forecast_pilot_figures.txt")
+PILOTS = 500
+# As far as all of LFW is from a pilot of 100, and about as hard.
+LIKE_LFW = Design("100 people", 100, 100, (57,), repeats=50, difficulties=(0.85,))
+# A plain world with one trait of the tuning families at a time, to show which lower the forecast.
+_PLAIN = Embeddings(features=32, matcher="cosine")
+TRAITS: dict[str, list[World]] = {
+    "plain": [_PLAIN],
+    "uneven quality": [replace(_PLAIN, quality=0.5)],
+    "heavy-tailed identities": [replace(_PLAIN, identity_tails=3)],
+    "50 loose clusters": [replace(_PLAIN, clusters=50, kinship=0.3)],
+    "6 tight clusters": [replace(_PLAIN, clusters=6, kinship=0.6)],
+    "50 tight clusters": [replace(_PLAIN, clusters=50, kinship=0.6)],
+    "2,000 tight clusters": [replace(_PLAIN, clusters=2000, kinship=0.6)],
+}
+
 
 def on_real_data() -> pd.DataFrame:
     """The figures for random tenths of LFW, and of each matcher of BSSR1."""
@@ -73,6 +94,35 @@ def on_real_data() -> pd.DataFrame:
         checks[f"a tenth of BSSR1 {path.stem}"] = check_on_tenths(matrix, TENTHS)
     figures = pd.DataFrame({(name, 10): check.summary() for name, check in checks.items()}).T
     return (100 * figures[MEASURES]).assign(forecasts=TENTHS)
+
+
+def check_on_pilots(faces: SampleSet) -> ForecastCheck:
+    """Forecast everybody's rank-1, by person, from random pilots of 100 people with a probe."""
+    rng, people = np.random.default_rng(0), np.unique(faces.person[faces.probe_rows])
+    forecasts = []
+    for _ in range(PILOTS):
+        chosen = rng.choice(people, LIKE_LFW.people, replace=False)
+        pilot = search_alone(score_samples(faces.take(np.isin(faces.person, chosen)), "euclidean"))
+        ranks = replace(pilot.ranks, by_person=True)
+        forecasts.append(forecast_at(faces.identities, ranks, pilot.rivals))
+    ranks = replace(search_alone(score_samples(faces, "euclidean")).ranks, by_person=True)
+    return ForecastCheck(ranks.rank1, *np.transpose(forecasts))
+
+
+def from_pilots_of_100() -> str:
+    """The table of forecasts at 57 times the pilot: of all of LFW, and of tuning worlds."""
+    faces = read_samples(public_folder("lfw") / "all.npz")
+    checks = {
+        "all of LFW, one probe each": check_on_pilots(faces.take(turns(faces.person) < 2)),
+        "all of LFW, every probe, by person": check_on_pilots(faces),
+    }
+    real = pd.DataFrame({name: check.summary() for name, check in checks.items()}).T
+    tuning = validate(TUNING, [LIKE_LFW]).assign(family="all the tuning worlds")
+    traits = validate(TRAITS, [replace(LIKE_LFW, repeats=PILOTS)])
+    simulated = summary(pd.concat([tuning, traits]), "family").rename("simulated: {}".format)
+    figures = pd.concat([(100 * real[MEASURES]).assign(forecasts=PILOTS), simulated])
+    formats = ["", *[".1f"] * len(MEASURES), ".0f"]
+    return figures.rename_axis("100 people, 57 times").to_markdown(floatfmt=formats) + "\n"
 
 
 def with_targets(figures: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -92,7 +142,15 @@ def with_targets(figures: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def main() -> None:
-    """Run it all."""
+    """Run it all, or the part that is asked for."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pilots-of-100", action="store_true")
+    is_partial = parser.parse_args().pilots_of_100
+    PILOT_FIGURES.write_text(from_pilots_of_100(), encoding="utf-8")
+    print(PILOT_FIGURES.read_text(encoding="utf-8"))
+    if is_partial:
+        return
+
     real = on_real_data()
     designs = [SMALL, LARGE, OPEN_SET, *LIMIT_DESIGNS]
     forecasts = validate(HELD_OUT, designs)

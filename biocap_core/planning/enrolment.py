@@ -257,9 +257,8 @@ def _same_people_and_probes(
         # A probe that shares the first entry's setting would have no mate in the first gallery.
         first = np.zeros(samples.identities, int)
         first[person[turn == 0]] = np.flatnonzero(turn == 0)
-        may_search &= (samples.settings != samples.settings[first[person]]) | (available == 0)[
-            person
-        ]
+        is_stranger = available[person] == 0
+        may_search &= is_stranger | (samples.settings != samples.settings[first[person]])
 
     def searchers(count: int) -> np.ndarray:
         return (count_by_person(person[may_search & (turn >= count)]) > 0) & (available >= count)

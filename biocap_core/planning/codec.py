@@ -11,7 +11,14 @@ from biocap_core.data import SampleSet, as_array, first_seen_codes, turns
 from biocap_core.errors import InputError
 from biocap_core.parallel import PRODUCT_CELLS, row_blocks
 from biocap_core.planning.codec_spectrum import Spectrum, fit_spectrum
-from biocap_core.planning.codec_trellis import MAX_BITS, quantise, restore
+from biocap_core.planning.codec_trellis import (
+    MAX_BITS,
+    MAX_SHARING,
+    allocate_bits,
+    quantise,
+    restore,
+    word_spans,
+)
 
 MATCHERS = ("euclidean", "cosine")
 #: The longest code, far past any that is of use.
@@ -40,7 +47,8 @@ class Codec:
     weights : ndarray, shape (n,)
         What a squared error of one standard deviation costs on each axis.
     bits : ndarray of int, shape (n,)
-        The length of each axis's word. A code is these words in turn, high bit first.
+        The length of each axis's word. A code is these words in turn, high bit first. An axis
+        with a 0 shares the one bit of the last axis that has a word.
     unit_length : bool
         Whether a template is first scaled to unit length, as for the cosine matcher.
     """
@@ -68,13 +76,26 @@ class Codec:
             raise InputError("the codec's arrays do not agree on the numbers of axes and features")
         if min(self.scales.min(), self.weights.min()) <= 0:
             raise InputError("the codec's scales and weights must be above zero")
-        if not np.isin(self.bits, range(1, MAX_BITS + 1)).all() or (
-            self.bits.sum() > 8 * self.n_bytes
-        ):
+        if not np.isin(self.bits, range(MAX_BITS + 1)).all() or self.bits.sum() > 8 * self.n_bytes:
             raise InputError(
-                f"the codec's bits must each be from 1 to {MAX_BITS}, and fit {self.n_bytes} bytes"
+                f"the codec's bits must each be from 0 to {MAX_BITS}, and fit {self.n_bytes} bytes"
             )
         object.__setattr__(self, "bits", self.bits.astype(np.intp))
+        if not self.bits[0] or any(
+            width > (MAX_SHARING if self.bits[axis] == 1 else 1)
+            for axis, width in word_spans(self.bits)
+        ):
+            raise InputError(
+                f"in the codec's bits, zeros must follow a 1, and at most {MAX_SHARING - 1} of them"
+            )
+        if not isinstance(self.unit_length, bool | np.bool_):
+            raise InputError("the codec's unit_length must be true or false")
+
+    @property
+    def rates(self) -> np.ndarray:
+        """The bits that each axis gets, with a shared bit split evenly; shape (n,)."""
+        starts, widths = np.transpose(word_spans(self.bits))
+        return np.repeat(self.bits[starts] / widths, widths)
 
     def encode(self, features: ArrayLike) -> np.ndarray:
         """The code of each template.
@@ -90,13 +111,13 @@ class Codec:
         """
         features = _checked_rows(features, "features", len(self.mean), "features")
         rows = np.atleast_2d(features)
-        axis, shift = self._layout()
+        word, shift = self._layout()
         codes = np.zeros((len(rows), self.n_bytes), np.uint8)
-        for block in row_blocks(len(rows), max(len(self.mean), len(axis)), PRODUCT_CELLS):
+        for block in row_blocks(len(rows), max(len(self.mean), len(word)), PRODUCT_CELLS):
             templates = _unit(rows[block]) if self.unit_length else rows[block]
             values = (templates - self.mean) @ self.axes.T / self.scales
             words = quantise(values, self.bits, self.weights).astype(np.uint16)
-            packed = np.packbits(words[:, axis] >> shift & 1, axis=1)
+            packed = np.packbits(words[:, word] >> shift & 1, axis=1)
             codes[block, : packed.shape[1]] = packed
         return codes if features.ndim == 2 else codes[0]
 
@@ -119,18 +140,20 @@ class Codec:
         if codes.dtype.kind not in "iu" or np.any((codes < 0) | (codes > 255)):
             raise InputError("codes: must be bytes, which are whole numbers from 0 to 255")
         rows = np.atleast_2d(codes).astype(np.uint8, copy=False)
-        axis, shift = self._layout()
+        word, shift = self._layout()
+        starts = np.flatnonzero(np.diff(word, prepend=-1))
         templates = np.empty((len(rows), len(self.mean)))
-        for block in row_blocks(len(rows), max(len(self.mean), len(axis)), PRODUCT_CELLS):
-            digits = np.unpackbits(rows[block], axis=1, count=len(axis)) << shift
-            words = np.add.reduceat(digits, np.cumsum(self.bits) - self.bits, 1, np.intp)
+        for block in row_blocks(len(rows), max(len(self.mean), len(word)), PRODUCT_CELLS):
+            digits = np.unpackbits(rows[block], axis=1, count=len(word)) << shift
+            words = np.add.reduceat(digits, starts, 1, np.intp)
             templates[block] = self.mean + (restore(words, self.bits) * self.scales) @ self.axes
         return templates if codes.ndim == 2 else templates[0]
 
     def _layout(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each bit of a code, its axis and its power of two in that axis's word."""
-        axis = np.repeat(np.arange(len(self.bits)), self.bits)
-        return axis, (np.cumsum(self.bits)[axis] - 1 - np.arange(len(axis))).astype(np.uint16)
+        """For each bit of a code, its word and its power of two in that word."""
+        lengths = self.bits[self.bits > 0]
+        word = np.repeat(np.arange(len(lengths)), lengths)
+        return word, (np.cumsum(lengths)[word] - 1 - np.arange(len(word))).astype(np.uint16)
 
 
 def fit_codec(
@@ -209,32 +232,6 @@ def fit_codecs(
     return [_codec(spectrum, size, unit_length) for size in sizes]
 
 
-def allocate_bits(weights: ArrayLike, total: int) -> np.ndarray:
-    """Deal whole bits by reverse water-filling, for the least Σ weight × 4^(−bits).
-
-    Each bit goes to the axis whose weighted error is then the largest, and quarters it.
-
-    Parameters
-    ----------
-    weights : array, shape (axes,)
-        Each axis's weighted error with no bits, such as its variance.
-    total : int
-        The bits to deal. No axis takes more than 16, so some may be left over.
-
-    Returns
-    -------
-    ndarray of int, shape (axes,)
-
-    Examples
-    --------
-    >>> allocate_bits([20, 5, 1, 0.1], total=6).tolist()
-    [3, 2, 1, 0]
-    """
-    errors = np.outer(weights, 0.25 ** np.arange(MAX_BITS))
-    largest = np.argsort(-errors.ravel(), kind="stable")[:total]
-    return np.bincount(largest // MAX_BITS, minlength=len(errors))
-
-
 def checked_size(n_bytes: object) -> int:
     """The length of a code, if it is one."""
     if isinstance(n_bytes, Integral) and not isinstance(n_bytes, bool):
@@ -249,10 +246,10 @@ def checked_size(n_bytes: object) -> int:
 
 def _codec(spectrum: Spectrum, n_bytes: int, unit_length: bool) -> Codec:
     bits = allocate_bits(spectrum.weights, 8 * n_bytes)
-    used = bits > 0
+    used = slice(len(bits))
     scales, weights = np.sqrt(spectrum.variances[used]), spectrum.weights[used]
     axes = spectrum.axes[used]
-    return Codec(n_bytes, spectrum.mean, axes, scales, weights, bits[used], unit_length)
+    return Codec(n_bytes, spectrum.mean, axes, scales, weights, bits, unit_length)
 
 
 def _fitting_samples(

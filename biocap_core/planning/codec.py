@@ -91,12 +91,6 @@ class Codec:
         if not isinstance(self.unit_length, bool | np.bool_):
             raise InputError("the codec's unit_length must be true or false")
 
-    @property
-    def rates(self) -> np.ndarray:
-        """The bits that each axis gets, with a shared bit split evenly; shape (n,)."""
-        starts, widths = np.transpose(word_spans(self.bits))
-        return np.repeat(self.bits[starts] / widths, widths)
-
     def encode(self, features: ArrayLike) -> np.ndarray:
         """The code of each template.
 
@@ -170,7 +164,8 @@ def fit_codec(
     correlation between two captures of a person, and θ makes the bits add up. Without the people,
     ρ is taken as 1. The axes are then quantised together, on a trellis.
 
-    Decoded templates score differently from full ones, so set any threshold again.
+    Decoded templates score differently from full ones, so set any threshold again. With over 2,048
+    features, as with pixels, only directions in which the fitting samples differ are coded.
 
     Parameters
     ----------
@@ -216,7 +211,25 @@ def fit_codecs(
     matcher: str = "euclidean",
     seed: int = 0,
 ) -> list[Codec]:
-    """What `fit_codec` gives for each of the ``sizes``, at the cost of one."""
+    """What `fit_codec` gives for each of several sizes, at the cost of one.
+
+    Parameters
+    ----------
+    features, labels, matcher, seed
+        As for `fit_codec`.
+    sizes : sequence of int
+        The lengths of the codes, in bytes.
+
+    Returns
+    -------
+    list of Codec
+
+    Examples
+    --------
+    >>> features = np.random.default_rng(0).standard_normal((100, 16))
+    >>> [codec.encode(features).shape for codec in fit_codecs(features, [2, 4])]
+    [(100, 2), (100, 4)]
+    """
     sizes = [checked_size(size) for size in sizes]
     if matcher not in MATCHERS:
         raise InputError(f"a codec is for the euclidean or cosine `matcher`, not {matcher!r}")

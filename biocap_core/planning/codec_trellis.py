@@ -57,23 +57,76 @@ def _shared_levels(width: int) -> np.ndarray:
 
 
 def allocate_bits(weights: np.ndarray, total: int) -> np.ndarray:
-    """Deal ``total`` bits by reverse water-filling, to axes whose ``weights`` fall or are level.
+    """Deal bits by reverse water-filling: each goes where it takes most off the weighted error.
 
-    Rates rise step by step, always where a bit takes most off the weighted error. The result is
-    ``bits[axis]`` for the leading axes, which may leave bits over once each has `MAX_BITS`.
+    An axis gets about max(0, ½ log₂(weight / θ)) bits, where θ makes them add up.
+
+    Parameters
+    ----------
+    weights : ndarray, shape (axes,)
+        Each axis's weighted error with no bits, such as its variance; the largest first.
+    total : int
+        The bits to deal, 1 or more. No axis takes more than 16, so some may be left over.
+
+    Returns
+    -------
+    ndarray of int, shape (coded axes,)
+        The length of each leading axis's word. A 0 shares the bit of the word before it.
+
+    Examples
+    --------
+    >>> allocate_bits(np.array([20, 5, 1, 0.1]), total=6).tolist()
+    [3, 2, 1]
+    >>> allocate_bits(np.ones(6), total=2).tolist()
+    [1, 0, 0, 1, 0, 0]
     """
-    gains = np.outer(weights, -np.diff(_ERRORS) / np.diff(_RATES))
+
+    def kept(bits: np.ndarray) -> float:
+        return weights[: len(bits)] @ (1 - np.interp(axis_rates(bits), _RATES, _ERRORS))
+
+    # Where the weights fall steeply, an axis would lose by sharing its bit with weaker ones.
+    whole = _RATES % 1 == 0
+    deals = (
+        _deal(weights, total, _RATES[whole], _ERRORS[whole]),
+        _deal(weights, total, _RATES, _ERRORS),
+    )
+    return max(deals, key=kept)
+
+
+def _deal(weights: np.ndarray, total: int, rates: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    gains = np.outer(weights, -np.diff(errors) / np.diff(rates))
     axis_of_step = np.argsort(-gains.ravel(), kind="stable") // gains.shape[1]
 
     def after(steps: int) -> np.ndarray:
-        rates = _RATES[np.bincount(axis_of_step[:steps], minlength=len(weights))]
-        bits = rates[rates >= 1].astype(int).tolist()
-        while len(bits) < len(rates) and rates[len(bits)]:
-            bits += [1] + [0] * (round(1 / rates[len(bits)]) - 1)
-        return np.array(bits[: len(rates)], np.intp)
+        reached = rates[np.bincount(axis_of_step[:steps], minlength=len(weights))]
+        bits = reached[reached >= 1].astype(int).tolist()
+        while len(bits) < len(reached) and reached[len(bits)]:
+            bits += [1] + [0] * (round(1 / reached[len(bits)]) - 1)
+        return np.array(bits[: len(reached)], np.intp)
 
     # A step adds at most one bit, so the last that fits uses them all.
     return after(bisect_right(range(gains.size + 1), total, key=lambda n: after(n).sum()) - 1)
+
+
+def axis_rates(bits: np.ndarray) -> np.ndarray:
+    """The bits that each axis gets, with a shared bit split evenly.
+
+    Parameters
+    ----------
+    bits : ndarray of int, shape (axes,)
+        From `allocate_bits`, or a codec's.
+
+    Returns
+    -------
+    ndarray of float, shape (axes,)
+
+    Examples
+    --------
+    >>> axis_rates(np.array([3, 1, 1, 0])).tolist()
+    [3.0, 1.0, 0.5, 0.5]
+    """
+    starts, widths = np.transpose(word_spans(bits))
+    return np.repeat(bits[starts] / widths, widths)
 
 
 def word_spans(bits: np.ndarray) -> list[tuple[int, int]]:
@@ -86,6 +139,24 @@ def quantise(values: np.ndarray, bits: np.ndarray, weights: np.ndarray) -> np.nd
     """The ``words[sample, word]`` whose levels are nearest to ``values[sample, axis]``.
 
     Viterbi's algorithm finds the least sum of ``weights[axis]`` times the squared error.
+
+    Parameters
+    ----------
+    values : ndarray, shape (samples, axes)
+        In standard deviations.
+    bits : ndarray of int, shape (axes,)
+        From `allocate_bits`.
+    weights : ndarray, shape (axes,)
+        What a squared error of 1 costs on each axis.
+
+    Returns
+    -------
+    ndarray of int, shape (samples, words)
+
+    Examples
+    --------
+    >>> quantise(np.array([[0.5, -1.0]]), np.array([4, 3]), np.ones(2)).tolist()
+    [[10, 2]]
     """
     spans, count, columns = word_spans(bits), len(values), np.ascontiguousarray(values.T)
     cost = np.full((_STATES, count), np.inf)
@@ -95,8 +166,9 @@ def quantise(values: np.ndarray, bits: np.ndarray, weights: np.ndarray) -> np.nd
     for word, (axis, width) in enumerate(spans):
         if width == 1:
             levels, column = _levels(int(bits[axis])), columns[axis]
-            # The four levels around a value are the nearest of each subset.
-            first = np.clip(np.searchsorted(levels.ravel(), column) - 2, 0, levels.size - 4)
+            # The nearest levels of the four subsets stand in a row. It moves on by one level at
+            # each midpoint between two neighbours of a subset.
+            first = np.searchsorted((levels[1:] + levels[:-1]).ravel() / 2, column)
             places[word] = place = (first + 3 - np.arange(4)[:, None]) >> 2
             errors = (weights[axis] * (column - levels[place, np.arange(4)[:, None]]) ** 2)[_SUBSET]
         else:
@@ -118,7 +190,25 @@ def quantise(values: np.ndarray, bits: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def restore(words: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    """The ``levels[sample, axis]`` that ``words[sample, word]`` stand for."""
+    """The ``levels[sample, axis]`` that ``words[sample, word]`` stand for.
+
+    Parameters
+    ----------
+    words : ndarray of int, shape (samples, words)
+        From `quantise`.
+    bits : ndarray of int, shape (axes,)
+        As they were given to it.
+
+    Returns
+    -------
+    ndarray of float, shape (samples, axes)
+        In standard deviations.
+
+    Examples
+    --------
+    >>> restore(np.array([[10, 2]]), np.array([4, 3])).round(1).tolist()
+    [[0.5, -0.8]]
+    """
     values, run = np.empty((len(words), len(bits))), np.zeros(len(words), np.intp)
     for (axis, width), word in zip(word_spans(bits), words.T, strict=True):
         run = 2 * (run % _STATES) + (word & 1)

@@ -43,6 +43,7 @@ bench: .venv/.ready
 	mkdir -p _build
 	$(BIN)/papermill notebooks/16_benchmark.ipynb _build/benchmark.ipynb \
 		-p full True -p figures_file book/speed_figures.txt
+	$(BIN)/python tools/race_codec.py
 
 # Tries the forecast on simulated worlds and on the public data, and rewrites its figures.
 validate-forecast: .venv/.ready

@@ -30,6 +30,10 @@ parts:
       - file: notebooks/19_thresholds
       - file: notebooks/20_real_voxceleb
       - file: notebooks/21_real_capacities
+  - caption: V. Planning a system
+    chapters:
+      - file: notebooks/22_enrolment
+      - file: notebooks/23_template_size
   - caption: Manual
     chapters:
       - file: book/own_data

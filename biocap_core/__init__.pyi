@@ -11,6 +11,7 @@ from .app.reports import CapacityReport as CapacityReport
 from .app.reports import EvaluationReport as EvaluationReport
 from .app.reports import FusionReport as FusionReport
 from .app.sample_inputs import read_samples as read_samples
+from .app.store.codecs import load_codec as load_codec
 from .app.store.models import load_model as load_model
 from .app.study.model import FusionModel as FusionModel
 from .capacity.bessel import bessel_k_information_rate as bessel_k_information_rate
@@ -28,4 +29,6 @@ from .evaluation.metrics import min_dcf as min_dcf
 from .evaluation.retrieval import mean_average_precision as mean_average_precision
 from .fusion.linear import linear_weights as linear_weights
 from .fusion.linear import weighted_mean_rank as weighted_mean_rank
+from .planning.codec import Codec as Codec
+from .planning.codec import fit_codec as fit_codec
 from .plots.det import plot_det as plot_det

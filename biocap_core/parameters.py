@@ -35,12 +35,17 @@ def whole_number(name: str, value: Any, minimum: int = 1) -> int:
     return int(value)
 
 
-def gallery_sizes(name: str, value: Any) -> list[int]:
-    """None, one number of people or a list of them, as a list."""
+def whole_numbers(name: str, value: Any, minimum: int) -> list[int]:
+    """None, one whole number or a list of them, as a list."""
     if value is None:
         return []
     values = value if is_collection(value) else [value]
-    return [whole_number(name, item, minimum=2) for item in values]
+    return [whole_number(name, item, minimum=minimum) for item in values]
+
+
+def gallery_sizes(name: str, value: Any) -> list[int]:
+    """None, one number of people or a list of them, as a list."""
+    return whole_numbers(name, value, minimum=2)
 
 
 def fraction(name: str, value: Any) -> float:

@@ -62,18 +62,17 @@ class Report:
 
         :meta private:
         """
+        from biocap_core.app.store.codecs import codec_document
         from biocap_core.app.store.models import model_document
 
         panel = self._study.panels[0]
         models = {MODEL_FILE: panel.model, SMALLEST_MODEL_FILE: panel.smallest_model}
-        return self._document.files() | {
-            name: json_text(model_document(model, folder))
-            for name, model in models.items()
-            if model
-        }
+        stored = {name: model_document(model, folder) for name, model in models.items() if model}
+        stored |= {name: codec_document(codec) for name, codec in self._study.codecs.items()}
+        return self._document.files() | {name: json_text(item) for name, item in stored.items()}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write results.json, report.html, people.html and any model into ``folder``.
+        """Write results.json, report.html, people.html and any model or codec into ``folder``.
 
         Each figure goes into ``figures`` as SVG and PDF, and each table into ``tables`` as CSV and
         LaTeX.

@@ -15,6 +15,11 @@ SMALLEST_MODEL_FILE = "model-smallest.json"
 FIGURES, TABLES = "figures", "tables"
 
 
+def codec_file(n_bytes: int, place: int | None = None) -> str:
+    """The name of a codec's file. Of several inputs, ``place`` says whose it is, from 1."""
+    return f"codec-{n_bytes}{f'-input-{place}' * bool(place)}.json"
+
+
 def check_results_folder(
     out: str | os.PathLike[str], *, is_demo: bool, also: Iterable[str] = ()
 ) -> Path:

@@ -20,8 +20,8 @@ from biocap_core.planning.codec import Codec, checked_size, fit_codecs
 TOLERANCE = 0.01
 #: Ten people to fit the codec, and ten to search.
 MIN_PEOPLE = 20
-# This keeps the cost of the searches linear in the number of people.
-_MAX_PROBES = 5000
+# These bound the cost. The people who have a probe are taken first.
+_MAX_PEOPLE, _MAX_PROBES = 10_000, 5000
 # Nobody needs to store more than float32, however the features were read.
 _MAX_BYTES_A_FEATURE = 4
 
@@ -193,8 +193,11 @@ def halves(samples: SampleSet, seed: int = 0) -> tuple[SampleSet, SampleSet]:
             f"{samples.name}: too few people to try smaller templates, which needs {MIN_PEOPLE} "
             "or more"
         )
-    is_fitted = np.random.default_rng(seed).permutation(samples.identities) % 2 == 0
-    return samples.take(is_fitted[samples.person]), samples.take(~is_fitted[samples.person])
+    lot = np.random.default_rng(seed).permutation(samples.identities)
+    has_probe = np.bincount(samples.person[samples.probe_rows], minlength=len(lot)) > 0
+    is_used = np.isin(samples.person, np.lexsort((lot, ~has_probe))[:_MAX_PEOPLE])
+    is_fitted = lot[samples.person] % 2 == 0
+    return samples.take(is_used & is_fitted), samples.take(is_used & ~is_fitted)
 
 
 def _gallery(unseen: SampleSet, seed: int) -> Gallery:

@@ -15,9 +15,10 @@ _NOTE = (
 
 
 def data_needed(notebook: NotebookNode) -> set[str]:
-    """The public data sets that a chapter opens."""
+    """The public data sets that a chapter opens without first asking if they are there."""
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    return set(re.findall(r"\bload_(orl|yaleb|lfw|bssr1|voxceleb)\(", code))
+    opened = set(re.findall(r"\bload_(orl|yaleb|lfw|bssr1|voxceleb)\(", code))
+    return opened - set(re.findall(r'\bhas_public\("(\w+)"\)', code))
 
 
 def without_note(notebook: NotebookNode) -> NotebookNode:

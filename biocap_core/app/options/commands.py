@@ -24,7 +24,8 @@ from biocap_core.app.options.inputs import (
 from biocap_core.app.options.sources import SampleSources, ScoreSource
 from biocap_core.defaults import DEFAULT_FMRS, DEFAULT_FPIR, DEFAULT_MARGIN, DEFAULT_P_TARGET
 from biocap_core.errors import InputError
-from biocap_core.parameters import flag, fraction, gallery_sizes, whole_number
+from biocap_core.io.results_folder import codec_file
+from biocap_core.parameters import flag, fraction, gallery_sizes, whole_number, whole_numbers
 
 # 1:1 errors are often far below DEFAULT_MARGIN, so their margin is a share of the best matcher's.
 MARGIN_SHARE_OF_ERROR = 0.1
@@ -97,6 +98,12 @@ class CapacityOptions(ReportOptions, EncodingOptions):
     data: "SampleSources | None" = field(default=None, kw_only=False)
     components: Count = Option(
         whole_number, "N", "The components for the paper's figures.", if_unset="all"
+    )
+    template_bytes: Option[int | Sequence[int] | None, list[int]] = Option(
+        partial(whole_numbers, minimum=1),
+        "N",
+        "A template size to answer for, and to save a codec of.",
+        repeatable=True,
     )
 
 
@@ -171,7 +178,8 @@ class Question:
         models = ["model.json"] * (self is not CAPACITY) + ["model-smallest.json"] * (
             self is FUSION
         )
-        return models + ["probes.csv"] * parameters["per_probe"]
+        codecs = [codec_file(size) for size in parameters.get("template_bytes") or ()]
+        return models + codecs + ["probes.csv"] * parameters["per_probe"]
 
 
 CAPACITY = Question(

@@ -17,6 +17,7 @@ from biocap_core.app.report.wording import counted, error_rate, gap_sentence, li
 from biocap_core.app.study.dataset import EncodedDataset
 from biocap_core.app.study.evaluation import FEWEST_TRAINING_TRIALS
 from biocap_core.app.study.panel import Panel, Study
+from biocap_core.app.study.planning import Plans
 from biocap_core.app.study.row import Row
 from biocap_core.capacity.ica import MAX_ITERATIONS
 from biocap_core.evaluation.forecast.backtest import PEOPLE_FOR_A_BACKTEST
@@ -189,6 +190,7 @@ def _remarks(panel: Panel) -> Iterator[str]:
                 f"the {row.probes_offered:,} probes."
             )
     yield from (f"Not run: {label}. {why}" for label, why in panel.skipped.values())
+    yield from _null_plans(panel.plans) if panel.plans else ()
     if panel.choice and panel.choice.nested_rank1 is None:
         yield "There are too few people to check the choice of matcher."
     if not (panel.judgement or panel.datasets):
@@ -208,6 +210,18 @@ def _remarks(panel: Panel) -> Iterator[str]:
             "takes as many as everybody's does; a rate at the shared one takes 1 / FPIR searches, "
             "or 1 / FMR non-mated comparisons."
         )
+
+
+def _null_plans(plans: Plans) -> Iterator[str]:
+    if plans.why_no_enrolment:
+        yield f"More enrolled samples were not tried: {with_flags(plans.why_no_enrolment)}."
+    if plans.enrolment and plans.enrolment.why_no_prediction:
+        yield f"More enrolled samples are not predicted: {plans.enrolment.why_no_prediction}."
+    if plans.why_no_sizes:
+        yield f"Smaller templates were not tried: {with_flags(plans.why_no_sizes)}."
+    rates = [*(plans.enrolment.points if plans.enrolment else ()), plans.sizes and plans.sizes.full]
+    if any(rate and rate.fnir is None for rate in rates):
+        yield "The plans search fewer people, and have no FNIR where those are too few for one."
 
 
 def _null_rates(row: Row) -> Iterator[str]:

@@ -25,6 +25,8 @@ from biocap_core.evaluation.intervals import Estimate
 from biocap_core.evaluation.operating_point import OperatingPoint
 from biocap_core.evaluation.verification import Verification
 from biocap_core.fusion.decision import Judgement
+from biocap_core.planning.enrolment import Enrolment
+from biocap_core.planning.template_size import TemplateSizes
 
 RESULTS_FORMAT_VERSION = 1
 MAX_FAILURES_LISTED = 10
@@ -375,6 +377,8 @@ def _of_samples(study: Study) -> Keys:
                 "each_person_once": panel.recommended.is_uneven,
                 "choice": panel.choice and asdict(panel.choice),
                 **_forecasts(panel.recommended.headline, panel),
+                **_enrolment(panel.plans.enrolment if panel.plans else None),
+                **_template_sizes(panel.plans.sizes if panel.plans else None, study),
                 "encoders": encoders if panel.datasets[0].encoding.image_shape else {},
             }
         )
@@ -399,6 +403,37 @@ def _of_samples(study: Study) -> Keys:
         )
     comparisons = list(map(_comparison, study.comparisons))
     return {"comparison": pairs or None, "comparisons": comparisons, "datasets": datasets}
+
+
+def _enrolment(plan: Enrolment | None) -> Keys:
+    if plan is None:
+        return dict.fromkeys(("enrolment", "enrolment_basis"))
+    points = [
+        {"samples": point.samples, "predicted": point.predicted}
+        | _estimate("rank1", point.rank1)
+        | _estimate("fnir", point.fnir)
+        for point in plan.points
+    ]
+    basis = "matcher", "pool", "gallery", "people", "probes", "enough", "verdict"
+    return {"enrolment": points, "enrolment_basis": {key: getattr(plan, key) for key in basis}}
+
+
+def _template_sizes(found: TemplateSizes | None, study: Study) -> Keys:
+    if found is None:
+        return dict.fromkeys(("template_size", "template_size_basis"))
+    files = {codec: name for name, codec in study.codecs.items()}
+    saved = {size: files[codec] for size, codec in found.codecs.items()}
+    sizes = [
+        {"bytes": size.n_bytes, "full": size is found.full}
+        | _estimate("rank1", size.rank1)
+        | _estimate("fnir", size.fnir)
+        | _estimate("rank1_loss", size.rank1_loss)
+        | {"codec": None if size is found.full else saved.get(size.n_bytes)}
+        for size in (*found.sizes, found.full)
+    ]
+    basis = {key: getattr(found, key) for key in ("matcher", "fitted_people", "gallery", "probes")}
+    basis |= {"smallest": found.smallest and found.smallest.n_bytes, "settled": found.is_settled}
+    return {"template_size": sizes, "template_size_basis": basis}
 
 
 def _dataset(dataset: EncodedDataset) -> Keys:

@@ -15,6 +15,7 @@ from biocap_core.app.study.comparisons import Comparison, compare
 from biocap_core.app.study.dataset import EncodedDataset
 from biocap_core.app.study.evaluation import best_of, evaluate_trials
 from biocap_core.app.study.panel import Panel, Study
+from biocap_core.app.study.planning import Plans, no_plans, plans_for
 from biocap_core.app.study.row import Row, rank1_of
 from biocap_core.capacity import comparison as of_nats
 from biocap_core.errors import InputError
@@ -93,7 +94,8 @@ def study_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> 
 
 def _of_trials(trials: TrialSet, datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
     panel = evaluate_trials(trials, options)
-    return replace(panel, name=datasets[0].samples.name, datasets=datasets, model=None)
+    plans = no_plans("that takes searches, and --truth lists 1:1 trials", options)
+    return replace(panel, name=datasets[0].samples.name, datasets=datasets, model=None, plans=plans)
 
 
 def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
@@ -101,6 +103,7 @@ def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
     criterion, comparisons = options.verdict_on or "rank1", compare(rows, options.seed)
     trained = {name: row for name, row in rows.items() if row.everybody}
     best = best_of({n: rows[n] for n in rows if n not in trained} or trained, criterion, options)
+    plans = _plans(datasets, best, options)
     if trained and best not in trained:
         # PLDA has to be trained, and searches a fifth of the people, so a lucky lead is too little.
         plda = min(trained, key=lambda name: rows[name].error(criterion))
@@ -117,7 +120,16 @@ def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
         people=rows[best].ranks.people,
         datasets=datasets,
         choice=_choice(rows, datasets[0].folds, options.seed),
+        plans=plans,
     )
+
+
+def _plans(datasets: list[EncodedDataset], name: str, options: CapacityOptions) -> Plans:
+    for dataset in datasets:
+        for matcher in dataset.encoding.matchers:
+            if matcher != "plda" and dataset.encoding.name_of(matcher) == name:
+                return plans_for(dataset, matcher, options)
+    return no_plans("that takes a matcher that needs no training, such as cosine", options)
 
 
 def _choice(rows: Mapping[str, Row], folds: Mapping[str, int], seed: int) -> Choice:

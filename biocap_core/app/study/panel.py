@@ -22,11 +22,13 @@ from biocap_core.fusion.methods import MeanRank
 from biocap_core.fusion.rules import Rule, SingleMatcher
 from biocap_core.fusion.subsets import Subset, Subsets
 from biocap_core.fusion.verdict import FusionStudy
+from biocap_core.io.results_folder import codec_file
 
 if TYPE_CHECKING:
     from biocap_core.app.study.capacity import Choice, InputPair
     from biocap_core.app.study.dataset import EncodedDataset
-
+    from biocap_core.app.study.planning import Plans
+    from biocap_core.planning.codec import Codec
 #: Why several lists of trials get no verdict.
 Obstacle = Literal["sorted", "few in common", "few to fit"]
 
@@ -60,8 +62,9 @@ class Panel:
         Of searches: rank-1 when each fold gets the set of that size that is best on the others.
     trials_in_common, shared_trials, rule, obstacle
         Of trials: how many all the matchers ran, the rows on those, their fusion, and why none.
-    datasets, choice
-        Of `capacity`: the input under each encoder, and the check on the choice of matcher.
+    datasets, choice, plans
+        Of `capacity`: the input under each encoder, the check on the choice of matcher, and what
+        more samples or fewer bytes would do.
     """
 
     options: ReportOptions
@@ -92,6 +95,7 @@ class Panel:
     obstacle: Obstacle | None = None
     datasets: list[EncodedDataset] = field(default_factory=list)
     choice: Choice | None = None
+    plans: Plans | None = None
 
     @property
     def has_searches(self) -> bool:
@@ -226,6 +230,16 @@ class Study:
     def protocols(self) -> list[Protocol]:
         """How each input was read."""
         return list(dict.fromkeys(p for source in self.provenances for p in source.protocols))
+
+    @property
+    def codecs(self) -> dict[str, Codec]:
+        """Each codec that was asked for, by the name of its file."""
+        return {
+            codec_file(size, place if len(self.panels) > 1 else None): codec
+            for place, panel in enumerate(self.panels, start=1)
+            if panel.plans and panel.plans.sizes
+            for size, codec in panel.plans.sizes.codecs.items()
+        }
 
     @property
     def leading(self) -> Panel:

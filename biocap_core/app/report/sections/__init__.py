@@ -15,6 +15,7 @@ from biocap_core.app.report.sections import (
     fusion,
     groups,
     information,
+    planning,
     searches,
     verification,
 )
@@ -51,6 +52,8 @@ SECTIONS: dict[str, Section] = {
     "What each matcher adds": _each_panel(fusion.CONTRIBUTIONS, fusion.contributions),
     "Group by group": _each_panel(groups.INTRODUCTION, groups.content),
     "Who is failed": _each_panel(failures.INTRODUCTION, failures.content),
+    "How many samples to enrol": _each_panel(planning.ENROLMENT, planning.enrolment),
+    "How small a template can be": _each_panel(planning.TEMPLATE_SIZE, planning.template_size),
     "Identity information, on people the model has not seen": information.held_out,
     "The paper's figures (in-sample)": information.published,
 }

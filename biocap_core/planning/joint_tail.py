@@ -1,0 +1,299 @@
+"""The false match rate of several matchers together, far beyond the pairs of a pilot.
+
+Each score becomes its evidence, −ln of the share of non-mated scores that reach it, and the fused
+score is the sum. Convolution gives its tail Q(t) if the matchers are independent. They are not, so
+the tail is taken to fall as a power of Q, fitted on the pilot's highest pairs.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from biocap_core.data import as_array, failures_as_nan, first_seen_codes
+from biocap_core.errors import InputError
+
+MIN_PAIRS = 300
+#: The pilot confirms the model at a threshold that this many pairs reach, within this factor.
+CONFIRMING_PAIRS, CONFIRMING_FACTOR = 10, 2.0
+# Evidence is counted in whole steps, so that sums tie exactly and convolution is exact.
+_STEPS_PER_NAT = 10
+_JACKKNIFE_GROUPS = 40
+# These four are frozen. They were chosen on `simulate.tails.TUNING`, and on nothing else.
+# The power is fitted on the highest pairs: this many times the square root of their number.
+_TAIL_PAIRS = 2.0
+# Dependence grows down the tail, so the power falls by half of its distance from 1, up to this.
+_MOST_POWER_DRIFT = 0.035
+# The standard error of ln FMR that the model's form adds for each nat of extrapolation: for any
+# matchers, and more for each unit of 1 − power.
+_FORM_ERROR, _FORM_ERROR_BY_DEPENDENCE = 0.1, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class JointTail:
+    """A fused score, and a model of its FMR. `fit_joint_tail` makes one.
+
+    Attributes
+    ----------
+    cuts : tuple of ndarray
+        For each matcher, the lowest score that earns 0.1, 0.2… nats of evidence.
+    curves : ndarray, shape (4, levels)
+        At fused scores of 0, 0.1… nats: the FMR, the two ends of its band, and Q.
+    dependence : float
+        The power of Q: 1 for independent matchers, down to 1 / matchers for copies of one.
+    confirmed_fmr : float
+        The lowest FMR down to which the model is within a factor of 2 of the pilot's own count,
+        while that count is ten pairs or more. Anything lower is extrapolated.
+    """
+
+    cuts: tuple[np.ndarray, ...]
+    curves: np.ndarray
+    dependence: float
+    confirmed_fmr: float
+
+    @property
+    def lowest_fmr(self) -> float:
+        """The FMR of a pair that tops the pilot on every matcher. No threshold gives less."""
+        return float(self.curves[0, -1])
+
+    def score(self, scores: ArrayLike) -> np.ndarray:
+        """The fused score. A score above all of the pilot's earns no more than their highest.
+
+        Parameters
+        ----------
+        scores : array, shape (..., matchers)
+            Higher is better. NaN is a failed comparison, which earns nothing.
+
+        Returns
+        -------
+        ndarray, shape (...)
+            In nats.
+        """
+        scores = _checked(scores, "scores")
+        if scores.shape[-1:] != (len(self.cuts),):
+            raise InputError(f"`scores` needs shape (..., {len(self.cuts)}), not {scores.shape}")
+        levels = [_levels(cuts, scores[..., k]) for k, cuts in enumerate(self.cuts)]
+        return np.sum(levels, axis=0) / _STEPS_PER_NAT
+
+    def fmr(self, threshold: ArrayLike) -> np.ndarray:
+        """The modelled share of non-mated pairs whose fused score is ``threshold`` or more.
+
+        Parameters
+        ----------
+        threshold : float or array
+            In nats. The result has its shape, and is 0 above the highest possible score.
+        """
+        return self._read(threshold)[0]
+
+    def band(self, threshold: ArrayLike) -> np.ndarray:
+        """The low and high ends of the FMR's 90% band; shape (2, ...).
+
+        Parameters
+        ----------
+        threshold : float or array, shape (...)
+            In nats.
+        """
+        return self._read(threshold)[1:3]
+
+    def independent_fmr(self, threshold: ArrayLike) -> np.ndarray:
+        """Q, the FMR if the matchers were independent.
+
+        Parameters
+        ----------
+        threshold : float or array
+            In nats. The result has its shape.
+        """
+        return self._read(threshold)[3]
+
+    def threshold(self, fmr: float) -> float:
+        """The lowest threshold, in nats, whose modelled FMR is at most ``fmr``.
+
+        Parameters
+        ----------
+        fmr : float
+            Above 0, and at most 1. Below `lowest_fmr`, the threshold is infinite.
+        """
+        return self.thresholds(fmr)[0]
+
+    def thresholds(self, fmr: float) -> list[float]:
+        """Four thresholds: by the model, by the low and high ends of its band, and by Q.
+
+        Parameters
+        ----------
+        fmr : float
+            Above 0, and at most 1. A curve that does not fall so far gives an infinite threshold.
+        """
+        if not 0 < fmr <= 1:
+            raise InputError(f"`fmr` must be above 0 and at most 1, not {fmr!r}")
+        levels = np.sum(self.curves > fmr, axis=1)
+        return np.where(levels < self.curves.shape[1], levels / _STEPS_PER_NAT, np.inf).tolist()
+
+    def _read(self, threshold: ArrayLike) -> np.ndarray:
+        level = np.ceil(np.asarray(threshold, float) * _STEPS_PER_NAT - 1e-6)
+        if np.isnan(level).any():
+            raise InputError("`threshold` must be a number, not NaN")
+        padded = np.pad(self.curves, ((0, 0), (0, 1)))
+        return padded[:, np.clip(level, 0, self.curves.shape[1]).astype(int)]
+
+
+def fit_joint_tail(non_mated: ArrayLike, people: ArrayLike | None = None) -> JointTail:
+    """Model the FMR of several matchers' summed evidence, allowing for their dependence.
+
+    Up to a threshold t₀ that 2√pairs of the pilot's pairs reach, the FMR is counted. Above it,
+
+        FMR(t) = FMR(t₀) × (Q(t) / Q(t₀)) ^ dependence,
+
+    where Q is the tail under independence. The band joins a jackknife over people to an allowance
+    for the model's form, which grows with the distance extrapolated. It cannot allow for a kind of
+    pair that is too rare to be in the pilot, such as twins.
+
+    Parameters
+    ----------
+    non_mated : array, shape (pairs, matchers)
+        Each matcher's score for the same non-mated pairs, of which there are 300 or more. Higher
+        is better, scores may tie, and NaN is a failed comparison.
+    people : array, shape (pairs, 2), optional
+        The labels of each pair's two people. Without them, the band takes pairs as independent,
+        and is too narrow if some people draw high scores.
+
+    Returns
+    -------
+    JointTail
+
+    Examples
+    --------
+    Ten thousand pairs take three independent matchers to an FMR of 1e-9, but not three copies of
+    one matcher.
+
+    >>> scores = np.random.default_rng(0).normal(size=(10_000, 3))
+    >>> tail = fit_joint_tail(scores)
+    >>> tail.dependence > 0.9, tail.lowest_fmr < 1e-9 < tail.confirmed_fmr
+    (True, True)
+    >>> fit_joint_tail(scores[:, [0, 0, 0]]).threshold(1e-9)
+    inf
+    """
+    evidence = PilotEvidence(non_mated, people)
+    return evidence.tail(tuple(range(len(evidence.cuts))))
+
+
+class PilotEvidence:
+    """What all sets of a pilot's matchers share. The arguments are those of `fit_joint_tail`."""
+
+    def __init__(self, non_mated: ArrayLike, people: ArrayLike | None = None) -> None:
+        scores = _checked(non_mated, "non_mated")
+        if scores.ndim != 2 or len(scores) < MIN_PAIRS or not scores.shape[1]:
+            raise InputError(
+                f"`non_mated` needs shape (pairs, matchers), with {MIN_PAIRS} pairs or more, "
+                f"not {scores.shape}"
+            )
+        self.cuts = [_cuts(column) for column in scores.T]
+        self._levels = [_levels(*pair) for pair in zip(self.cuts, scores.T, strict=True)]
+        self._groups = _groups(np.sum(self._levels, axis=0), people)
+        self._shares = [self._jackknifed(levels) for levels in self._levels]
+
+    def tail(self, matchers: tuple[int, ...]) -> JointTail:
+        """The model for these columns of the scores."""
+        fused = reduce(np.add, (self._levels[k] for k in matchers))
+        rows = zip(*(self._shares[k] for k in matchers), strict=True)
+        independent = _at_or_above(np.array([reduce(np.convolve, row) for row in rows]))
+        shares = self._jackknifed(fused, independent.shape[1])
+        counted = _at_or_above(shares)
+        pairs = np.rint(counted[0] * len(fused))
+        start = np.flatnonzero(pairs >= _TAIL_PAIRS * np.sqrt(len(fused)))[-1]
+
+        depth = np.log(independent[:, [start]] / independent[:, start:])
+        seen = 1 / _mean_depth(depth, shares[:, start:])
+        drift = min((1 - seen[0]) / 2, _MOST_POWER_DRIFT)
+        power = np.clip(seen[0] - drift, 1 / len(matchers), 1)
+        # The jackknife's rows move as their own powers do, even where the estimate is at a bound.
+        log_fmr = np.log(counted[:, np.minimum(np.arange(counted.shape[1]), start)])
+        log_fmr[:, start:] -= (power * seen / seen[0])[:, None] * depth
+
+        variance = 4 * np.sum((log_fmr[1:] - log_fmr[1:].mean(axis=0)) ** 2, axis=0)
+        beyond = np.maximum(np.log(CONFIRMING_PAIRS / len(fused)) - log_fmr[0], 0)
+        form_error = (_FORM_ERROR + _FORM_ERROR_BY_DEPENDENCE * (1 - power)) * beyond
+        margin = special.ndtri(0.95) * np.sqrt(variance + form_error**2)
+        fmr, low, high = np.exp(np.minimum(log_fmr[0] + np.outer([0, -1, 1], margin), 0))
+        # The truth cannot rise with the threshold, so neither need its bounds.
+        low, high = np.maximum.accumulate(low[::-1])[::-1], np.minimum.accumulate(high)
+
+        agrees = np.abs(np.log(np.maximum(counted[0], 1e-300) / fmr)) <= np.log(CONFIRMING_FACTOR)
+        confirmed = np.logical_and.accumulate(agrees & (pairs >= CONFIRMING_PAIRS))
+        return JointTail(
+            cuts=tuple(self.cuts[k] for k in matchers),
+            curves=np.array([fmr, low, high, independent[0]]),
+            dependence=float(power),
+            confirmed_fmr=float(counted[0, confirmed][-1]),
+        )
+
+    def _jackknifed(self, levels: np.ndarray, size: int = 0) -> np.ndarray:
+        """The share of pairs at each level: as seen, then with each group at half weight.
+
+        Leaving a group out altogether could empty the top level, on which the far tail rests.
+        """
+        size = size or int(levels.max()) + 1
+        cells = (_JACKKNIFE_GROUPS + 1) * size
+        first, second = (
+            np.bincount(side * size + levels, minlength=cells).reshape(-1, size)
+            for side in self._groups
+        )
+        total = first.sum(axis=0)
+        counts = np.vstack([total, total - (first + second)[:-1] / 2])
+        return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _checked(scores: ArrayLike, name: str) -> np.ndarray:
+    """Scores as floats, with −inf for a failure, which so ranks below every score."""
+    array = as_array(scores, f"`{name}`")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"`{name}` must hold real numbers, not {array.dtype}")
+    array = failures_as_nan(array)
+    if np.any(array == np.inf):
+        raise InputError(f"`{name}` holds +inf; write a finite score, or NaN for a failure")
+    return np.where(np.isnan(array), -np.inf, array)
+
+
+def _cuts(scores: np.ndarray) -> np.ndarray:
+    """The lowest of the scores that earns each step of evidence. Tied scores earn the same."""
+    values, counts = np.unique(scores, return_counts=True)
+    levels = np.rint(-np.log(_at_or_above(counts) / len(scores)) * _STEPS_PER_NAT)
+    return values[np.searchsorted(levels, np.arange(1, levels[-1] + 1))]
+
+
+def _levels(cuts: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return np.searchsorted(cuts, scores, side="right").astype(np.int32)
+
+
+def _at_or_above(shares: np.ndarray) -> np.ndarray:
+    return np.cumsum(shares[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _mean_depth(depth: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each row's mean of ``depth[row, level]``, by ``shares``. It is 1 under independence.
+
+    A level covers a range of depths, which is wide if scores tie. Its pairs count at the mean of
+    a unit exponential over that range; the top level's range has no end.
+    """
+    width = np.diff(depth, axis=1)
+    within = np.pad(1 - 1 / special.exprel(width), ((0, 0), (0, 1)), constant_values=1)
+    return np.sum(shares * (depth + within), axis=1) / shares.sum(axis=1)
+
+
+def _groups(fused: np.ndarray, people: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+    """The jackknife groups of each pair's two people. The same group twice counts once."""
+    if people is None:
+        person = np.repeat(np.arange(len(fused)), 2)
+    elif np.shape(people) != (len(fused), 2):
+        raise InputError(f"`people` needs shape ({len(fused)}, 2), not {np.shape(people)}")
+    else:
+        labels = np.ravel(people)
+        is_plain = labels.dtype != object
+        person = np.unique(labels, return_inverse=True)[1] if is_plain else first_seen_codes(labels)
+    # People are dealt in the order of their scores, so that their names change nothing.
+    order = np.argsort(np.bincount(person, np.repeat(fused, 2) ** 2), kind="stable")
+    group = np.empty(len(order), np.intp)
+    group[order] = np.random.default_rng(0).permutation(len(order)) % _JACKKNIFE_GROUPS
+    first, second = group[person[::2]], group[person[1::2]]
+    return first, np.where(first == second, _JACKKNIFE_GROUPS, second)

@@ -17,8 +17,6 @@ from biocap_core.errors import InputError
 # Importance sampling spreads its draws evenly over this range of standard deviations, along the
 # line on which all scores rise together. Less than 1e-18 of a Gaussian lies above it.
 _SAMPLED_RANGE = (-5.0, 9.0)
-# Across that line they are this much wider than the truth, to find pairs high on a few matchers.
-_SAMPLED_WIDTH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +121,12 @@ class TailWorld:
         rng, root = np.random.default_rng(seed), np.linalg.cholesky(self.correlation)
         direction = root.sum(axis=0) / np.linalg.norm(root.sum(axis=0))
         along = rng.uniform(*_SAMPLED_RANGE, draws)
-        across = rng.normal(0, _SAMPLED_WIDTH, (draws, len(root)))
+        # Across that line they are wider than the truth, to find pairs high on a few matchers.
+        width = 1 + 1 / np.sqrt(len(root))
+        across = rng.normal(0, width, (draws, len(root)))
         across -= np.outer(across @ direction, direction)
-        weights = stats.norm.pdf(along) * np.ptp(_SAMPLED_RANGE) * _SAMPLED_WIDTH ** (len(root) - 1)
-        weights *= np.exp(-0.5 * (1 - _SAMPLED_WIDTH**-2) * np.sum(across**2, axis=1))
+        weights = stats.norm.pdf(along) * np.ptp(_SAMPLED_RANGE) * width ** (len(root) - 1)
+        weights *= np.exp(-0.5 * (1 - width**-2) * np.sum(across**2, axis=1))
         # Each kind gets as many draws, however rare it is.
         shares, shifts, scales = np.transpose(self.kinds)[:, np.arange(draws) % len(self.kinds)]
         weights *= shares * len(self.kinds) / draws
@@ -187,6 +187,7 @@ TUNING = {
     "slightly correlated": TailWorld(equally_correlated(4, 0.1)),
     "correlated": TailWorld(equally_correlated(5, 0.3), person_share=0.2),
     "two correlated": TailWorld(equally_correlated(2, 0.5), person_share=0.2),
+    "twelve correlated": TailWorld(equally_correlated(12, 0.25)),
     "one close pair": TailWorld(_grouped([0, 0, 1, 2], 0.7, 0.0), step=0.25),
     "look-alikes": TailWorld(equally_correlated(4, 0.05), _rare(0.01, 1.0)),
     "two look-alike": TailWorld(equally_correlated(2, 0.1), _rare(0.01, 1.5)),
@@ -197,6 +198,7 @@ HELD_OUT = {
     "five independent": TailWorld(np.eye(5), person_share=0.15),
     "two modalities": TailWorld(_grouped([0, 0, 1, 1], 0.45, 0.05), person_share=0.2),
     "three modalities": TailWorld(_grouped([0, 0, 0, 1, 1, 2], 0.6, 0.1)),
+    "sixteen, in fours": TailWorld(_grouped([k // 4 for k in range(16)], 0.5, 0.1)),
     "a chain": TailWorld(0.35 ** np.abs(np.subtract.outer(np.arange(4), np.arange(4)))),
     "coarse, with failures": TailWorld(equally_correlated(4, 0.15), step=0.6, failure_rate=0.03),
     "poor captures": TailWorld(np.eye(4), _rare(0.08, 0.7), by_probe=True),

@@ -26,7 +26,7 @@ _STEPS_PER_NAT = 10
 _JACKKNIFE_GROUPS = 40
 # A larger pilot is imagined by continuing the slope of each matcher's last five nats.
 _SLOPE_STEPS = 50
-# The pilot refutes a band under which its count at some threshold has less than this chance.
+# The pilot refutes a model under which its count at some threshold has less than this chance.
 _REFUTING_CHANCE = 0.001
 # The rest are frozen. They were chosen on `simulate.tails.TUNING`, and on nothing else.
 # The power is fitted on the highest pairs: this many times the square root of their number.
@@ -228,6 +228,11 @@ class PilotEvidence:
         self._variance_factor = _UNKNOWN_PEOPLE_VARIANCE if people is None else 1.0
         self._last_sum: tuple[tuple[int, ...], np.ndarray, np.ndarray] | None = None
 
+    def levels_of(self, scores: np.ndarray) -> np.ndarray:
+        """The steps of evidence that ``scores[pair, matcher]`` earn; shape (matchers, pairs)."""
+        columns = _checked(scores, "scores").T
+        return np.array([_levels(*pair) for pair in zip(self._cuts, columns, strict=True)])
+
     def tail(self, matchers: tuple[int, ...], growth: float = 1) -> JointTail:
         """The model for these columns of the scores.
 
@@ -281,9 +286,10 @@ class PilotEvidence:
         # The truth cannot rise with the threshold, so neither need its bounds.
         low, high = np.maximum.accumulate(low[::-1])[::-1], np.minimum.accumulate(high)
         # One person under two names tops every matcher, where the model expects nobody.
-        refuted = is_improbable(pairs, high * self.pairs)
-        high = np.where(refuted, pairs / self.pairs, high)
-        return low, np.maximum.accumulate(high[::-1])[::-1]
+        fmr = np.exp(log_fmr[0])
+        refuting = np.where(contradicts(pairs, fmr * self.pairs), pairs / self.pairs, fmr)
+        high = np.maximum.accumulate(np.maximum(high, refuting)[::-1])[::-1]
+        return np.minimum(low, fmr), high
 
     def _sum(self, matchers: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's fused level, and the shares of the levels under independence.
@@ -325,9 +331,10 @@ class PilotEvidence:
         return counts / counts.sum(axis=1, keepdims=True)
 
 
-def is_improbable(pairs: ArrayLike, expected: ArrayLike) -> np.ndarray:
-    """Whether a count of pairs is too high to be a Poisson draw around ``expected``."""
-    return (np.asarray(pairs) > 0) & (special.gammainc(pairs, expected) < _REFUTING_CHANCE)
+def contradicts(pairs: ArrayLike, expected: ArrayLike) -> np.ndarray:
+    """Whether a count of pairs is too high for a Poisson draw around twice the ``expected``."""
+    chance = special.gammainc(pairs, CONFIRMING_FACTOR * np.asarray(expected))
+    return (np.asarray(pairs) > 0) & (chance < _REFUTING_CHANCE)
 
 
 def _checked(scores: ArrayLike, name: str) -> np.ndarray:

@@ -86,10 +86,25 @@ class TailWorld:
         kind = rng.choice(len(shares), (people, 1 if self.by_probe else people, 1), p=shares)
         scores = shifts[kind] + scales[kind] * ((traits[:, None] + traits + noise) @ root.T)
         mates = np.arange(people)
-        scores[mates, mates] = self.separation + 1.5 * rng.standard_normal(traits.shape) @ root.T
+        scores[mates, mates] = self._mated(people, rng)
         matrices = np.moveaxis(self._as_reported(scores, rng), 2, 0)
-        named = {chr(ord("A") + number): matrix for number, matrix in enumerate(matrices)}
+        named = {
+            chr(ord("A") + k % 26) * (1 + k // 26): matrix for k, matrix in enumerate(matrices)
+        }
         return ScoreSet.from_arrays(named, mates, Provenance(simulated=True))
+
+    def mated(self, people: int, seed: int = 0) -> np.ndarray:
+        """New people's mated scores; shape (people, matchers).
+
+        Parameters
+        ----------
+        people : int
+            How many.
+        seed : int
+            Seeds their scores.
+        """
+        rng = np.random.default_rng(seed)
+        return self._as_reported(self._mated(people, rng), rng)
 
     def true_fmr(
         self,
@@ -110,7 +125,7 @@ class TailWorld:
         thresholds : array, shape (thresholds,)
             In the fused score's units.
         draws : int
-            The default gives about 10% at an FMR of 1e-12, for up to six matchers.
+            The default gives an error of about 10% at an FMR of 1e-12.
         seed : int
             Seeds the draws.
 
@@ -135,6 +150,10 @@ class TailWorld:
         order = np.argsort(fused)
         above = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
         return np.minimum(above[np.searchsorted(fused[order], thresholds)], 1)
+
+    def _mated(self, people: int, rng: np.random.Generator) -> np.ndarray:
+        root = np.linalg.cholesky(self.correlation)
+        return self.separation + 1.5 * rng.standard_normal((people, len(root))) @ root.T
 
     def _as_reported(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.step:

@@ -34,6 +34,7 @@ parts:
     chapters:
       - file: notebooks/22_enrolment
       - file: notebooks/23_template_size
+      - file: notebooks/24_large_galleries
   - caption: Manual
     chapters:
       - file: book/own_data

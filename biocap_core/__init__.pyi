@@ -31,4 +31,5 @@ from .fusion.linear import linear_weights as linear_weights
 from .fusion.linear import weighted_mean_rank as weighted_mean_rank
 from .planning.codec import Codec as Codec
 from .planning.codec import fit_codec as fit_codec
+from .planning.joint_tail import fit_joint_tail as fit_joint_tail
 from .plots.det import plot_det as plot_det

@@ -126,7 +126,18 @@ def first_seen_codes(labels: ArrayLike) -> np.ndarray:
 
 
 def turns(person: np.ndarray) -> np.ndarray:
-    """For each row, how many earlier rows show the same person, from ``person[row]``."""
+    """For each row, how many earlier rows show the same person.
+
+    Parameters
+    ----------
+    person : ndarray of int, shape (rows,)
+        Each row's person, numbered from 0.
+
+    Examples
+    --------
+    >>> turns(np.array([0, 1, 0, 0])).tolist()
+    [0, 0, 1, 2]
+    """
     counts, turn = np.bincount(person), np.empty(len(person), int)
     starts = np.repeat(np.cumsum(counts) - counts, counts)
     turn[np.argsort(person, kind="stable")] = np.arange(len(person)) - starts

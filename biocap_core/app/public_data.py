@@ -26,7 +26,18 @@ def data_root() -> Path:
 
 
 def has_public(name: str) -> bool:
-    """Whether the data set "orl", "yaleb", "lfw", "bssr1" or "voxceleb" is on this machine."""
+    """Whether a public data set is on this machine.
+
+    Parameters
+    ----------
+    name : str
+        ``"orl"``, ``"yaleb"``, ``"lfw"``, ``"bssr1"`` or ``"voxceleb"``.
+
+    Examples
+    --------
+    >>> from biocap_core import load_orl
+    >>> faces = load_orl() if has_public("orl") else None
+    """
     if name not in _HOW_TO_GET:
         raise InputError(f"no public data set is called {name!r}; known: {', '.join(_HOW_TO_GET)}")
     return any((data_root() / name).glob("[!.]*"))

@@ -51,6 +51,13 @@ class Codec:
         with a 0 shares the one bit of the last axis that has a word.
     unit_length : bool
         Whether a template is first scaled to unit length, as for the cosine matcher.
+
+    Examples
+    --------
+    >>> templates = np.random.default_rng(0).normal(size=(200, 16))  # simulated
+    >>> codec = fit_codec(templates, n_bytes=4)
+    >>> codec.encode(templates).shape, codec.decode(codec.encode(templates)).shape
+    ((200, 4), (200, 16))
     """
 
     n_bytes: int

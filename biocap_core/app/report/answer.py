@@ -25,9 +25,11 @@ from biocap_core.evaluation.accuracy import Outlook
 from biocap_core.evaluation.folds import FOLDS
 from biocap_core.evaluation.forecast.curve import Forecast
 from biocap_core.evaluation.forecast.reach import MIN_GALLERY, MIN_PEOPLE
+from biocap_core.evaluation.intervals import Estimate
 from biocap_core.fusion.decision import Judgement
 from biocap_core.io.results_folder import MODEL_FILE, SMALLEST_MODEL_FILE
 from biocap_core.matching.encoders import PIXELS
+from biocap_core.planning.large_gallery import LargeGallery
 
 MAX_WORDS = 120
 SIMULATED_NOTICE = "This is a demonstration on simulated data."
@@ -374,11 +376,24 @@ def _sizes(panel: Panel) -> Sentences:
         for place, gallery in enumerate(asked):
             sentences = _at_size(row, row.outlook(gallery), whose)
             yield _Spare(" ".join(sentences), 4 if place else -1)
+        beyond = [plan for plan in panel.large_galleries if panel.is_beyond_reach(plan)]
+        yield from (_Spare(_by_the_model(plan), 1) for plan in beyond[-1:])
     elif row.forecast.reason:
         needed = FOLDS * MIN_GALLERY if row.everybody else MIN_PEOPLE
         yield f"We cannot tell how more people would fare until {needed} are tested."
     else:
         yield _Spare(_largest(panel, row), 0)
+
+
+def _by_the_model(plan: LargeGallery) -> str:
+    size, chosen = f"{plan.gallery:,} people", plan.chosen
+    if chosen is None or plan.verdict in ("undecided", "contradicted"):
+        return f"A mathematical model cannot tell from this test which matchers {size} need."
+    names = _some(list(chosen.matchers), "matcher")
+    missed = f"{percent(chosen.fnir)} {likely(Estimate(chosen.fnir, chosen.band))}"
+    if plan.verdict == "met":
+        return f"By an unconfirmed mathematical model, {size} need {names}, which miss {missed}."
+    return f"By an unconfirmed mathematical model, even the best set misses {missed} among {size}."
 
 
 def _at_size(row: Row, outlook: Outlook, whose: str) -> Iterator[str]:

@@ -190,6 +190,10 @@ def _remarks(panel: Panel) -> Iterator[str]:
                 f"the {row.probes_offered:,} probes."
             )
     yield from (f"Not run: {label}. {why}" for label, why in panel.skipped.values())
+    if panel.why_no_large_gallery:
+        yield f"Very large galleries have no model: {with_flags(panel.why_no_large_gallery)}."
+    if any(plan.chosen is None for plan in panel.large_galleries):
+        yield "The model gives no figures for a gallery whose FMR no set of matchers can reach."
     yield from _null_plans(panel.plans) if panel.plans else ()
     if panel.choice and panel.choice.nested_rank1 is None:
         yield "There are too few people to check the choice of matcher."

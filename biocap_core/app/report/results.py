@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -26,6 +26,7 @@ from biocap_core.evaluation.operating_point import OperatingPoint
 from biocap_core.evaluation.verification import Verification
 from biocap_core.fusion.decision import Judgement
 from biocap_core.planning.enrolment import Enrolment
+from biocap_core.planning.large_gallery import LargeGallery, MatcherSet
 from biocap_core.planning.template_size import TemplateSizes
 
 RESULTS_FORMAT_VERSION = 1
@@ -93,6 +94,18 @@ def _of_scores(panel: Panel) -> Keys:
         **_of_panel(panel),
         "methods": methods,
         "subsets": _subsets(panel),
+        "large_gallery": [_large_gallery(plan, panel) for plan in panel.large_galleries],
+    }
+
+
+def _large_gallery(plan: LargeGallery, panel: Panel) -> Keys:
+    nothing = dict.fromkeys(field.name for field in fields(MatcherSet))
+    shared = "gallery", "fpir", "fmr", "target_fnir", "verdict", "people_needed"
+    return {
+        **{key: getattr(plan, key) for key in shared},
+        "beyond_reach": panel.is_beyond_reach(plan),
+        **(asdict(plan.chosen) if plan.chosen else nothing),
+        "sets": list(map(asdict, plan.sets)),
     }
 
 

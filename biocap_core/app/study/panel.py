@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from biocap_core.app.study.dataset import EncodedDataset
     from biocap_core.app.study.planning import Plans
     from biocap_core.planning.codec import Codec
+    from biocap_core.planning.large_gallery import LargeGallery
 #: Why several lists of trials get no verdict.
 Obstacle = Literal["sorted", "few in common", "few to fit"]
 
@@ -60,6 +62,8 @@ class Panel:
         Of searches: the scores, and the library's study of fusing them.
     smallest_nested_rank1
         Of searches: rank-1 when each fold gets the set of that size that is best on the others.
+    large_galleries, why_no_large_gallery
+        Of `fuse` on searches: the model's plan for each gallery asked for, or why there is none.
     trials_in_common, shared_trials, rule, obstacle
         Of trials: how many all the matchers ran, the rows on those, their fusion, and why none.
     datasets, choice, plans
@@ -89,6 +93,8 @@ class Panel:
     scores: ScoreSet | None = None
     study: FusionStudy | None = None
     smallest_nested_rank1: float | None = None
+    large_galleries: Sequence[LargeGallery] = ()
+    why_no_large_gallery: str = ""
     trials_in_common: int = 0
     shared_trials: list[Row] = field(default_factory=list)
     rule: Rule | None = None
@@ -151,6 +157,11 @@ class Panel:
         """The matchers, and the fusions that the verdict is about."""
         rows = *self.matchers.values(), self.fused, self.recommended, self.advised
         return list(filter(None, dict.fromkeys(rows))) if self.has_searches else []
+
+    def is_beyond_reach(self, plan: LargeGallery) -> bool:
+        """Whether the forecast has no threshold for that gallery, so that only the model speaks."""
+        is_larger = plan.gallery > (self.advised.gallery or 0)
+        return is_larger and self.advised.outlook(plan.gallery).found is None
 
     def names_in(self, subset: Subset) -> list[str]:
         """The matchers at these positions."""

@@ -28,6 +28,7 @@ from biocap_core.fusion.rules import SingleMatcher
 from biocap_core.fusion.subsets import Subset, Subsets, study_subsets
 from biocap_core.fusion.verdict import study_fusion
 from biocap_core.parallel import announce, thread_map
+from biocap_core.planning.large_gallery import plan_large_galleries
 from biocap_core.trials import MAX_TRIALS, Trials, cell_trials
 
 # Every rule keeps its own non-mated scores. This many give 200 false matches at an FMR of 0.0001.
@@ -44,7 +45,7 @@ def study_searches(scores: ScoreSet, options: FusionOptions) -> Panel:
             "--trials to treat each comparison as one, or --verdict-on fnir"
         )
     if len(scores.matchers) == 1:
-        return evaluate_searches(scores, options)
+        return _with_large_galleries(evaluate_searches(scores, options), scores)
     announce("Ranking and cross-validating")
     thinning = _thinning(scores, min(options.fmrs))
     margin = DEFAULT_MARGIN if options.margin is None else options.margin
@@ -75,7 +76,20 @@ def study_searches(scores: ScoreSet, options: FusionOptions) -> Panel:
     best = panel.matchers[judgements[panel.criterion].best_matcher]
     methods |= standardised | {SingleMatcher.method: replace(best, label=SingleMatcher.label)}
     panel = replace(panel, methods=methods, judgements=judgements, skipped=skipped, study=study)
-    return rules.recommending(panel)
+    return _with_large_galleries(rules.recommending(panel), scores)
+
+
+def _with_large_galleries(panel: Panel, scores: ScoreSet) -> Panel:
+    options = panel.options
+    galleries, target = sorted(set(options.forecast_gallery)), round(1 - options.target_rank1, 12)
+    if not galleries:
+        return panel
+    announce("Modelling very large galleries")
+    try:
+        plans = plan_large_galleries(scores, galleries, options.fpir, target, options.seed)
+    except InputError as error:
+        return replace(panel, why_no_large_gallery=str(error))
+    return replace(panel, large_galleries=plans)
 
 
 class _Rules:

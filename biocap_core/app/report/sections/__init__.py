@@ -15,6 +15,7 @@ from biocap_core.app.report.sections import (
     fusion,
     groups,
     information,
+    large_gallery,
     planning,
     searches,
     verification,
@@ -48,6 +49,9 @@ SECTIONS: dict[str, Section] = {
     "Which matcher is better": _each_panel(comparisons.INTRODUCTION, comparisons.of_matchers),
     "The verdict, rate by rate": _each_panel(fusion.VERDICTS, fusion.verdicts),
     "Which matchers to buy": _each_panel(fusion.SUBSETS, fusion.subsets),
+    "For a very large gallery (a model)": _each_panel(
+        large_gallery.INTRODUCTION, large_gallery.content
+    ),
     "Ways to combine them": _each_panel(fusion.RULES, fusion.rules),
     "What each matcher adds": _each_panel(fusion.CONTRIBUTIONS, fusion.contributions),
     "Group by group": _each_panel(groups.INTRODUCTION, groups.content),

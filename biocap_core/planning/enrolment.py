@@ -26,13 +26,19 @@ from biocap_core.fusion.engine import search
 from biocap_core.fusion.rules import SingleMatcher
 from biocap_core.matching.gallery import Gallery
 from biocap_core.matching.matchers import Rotations
-from biocap_core.matching.searches import is_code, untrained_scores, with_masks_applied
+from biocap_core.matching.searches import (
+    REFERENCE_FEATURES,
+    is_code,
+    untrained_scores,
+    with_masks_applied,
+)
 
 # The curve is measured while this many people, or half of those with a probe, have the samples.
 # It is the fewest searches that support an FPIR of 1%.
 ENOUGH_PEOPLE = 300
-# These bound the cost. One person's further probes would hardly narrow an interval by person.
-MOST_PEOPLE, MOST_PROBES, MOST_PROBES_A_PERSON = 3000, 3000, 10
+# These bound the cost. Templates longer than `REFERENCE_FEATURES` get fewer people, and one
+# person's further probes would hardly narrow an interval by person.
+MOST_PEOPLE, MOST_PROBES_A_PERSON = 3000, 10
 #: A prediction needs this many people, and this many errors, to set the model's noise by.
 PEOPLE_TO_PREDICT, ERRORS_TO_PREDICT = 20, 3
 #: A predicted range allows the true gain, in probits, to be these multiples of the model's.
@@ -190,7 +196,10 @@ def plan_enrolment(
     """
     samples = replace(with_masks_applied(samples), pool=pool or samples.pool)
     _check(samples, matcher, most_samples, fpir, margin)
-    entries, probes = _same_people_and_probes(samples, most_samples, seed)
+    length = samples.features.shape[1] * (2 * rotations.reach + 1 if rotations else 1)
+    affordable = int(MOST_PEOPLE * np.sqrt(REFERENCE_FEATURES / length))
+    most_people = min(max(affordable, ENOUGH_PEOPLE), MOST_PEOPLE)
+    entries, probes = _same_people_and_probes(samples, most_samples, most_people, seed)
     turn, scorer = turns(entries.person), partial(untrained_scores, matcher, rotations=rotations)
     searches = []
     for count in range(1, turn.max() + 2):
@@ -243,7 +252,7 @@ def _check(samples: SampleSet, matcher: str, most_samples: int, fpir: float, mar
 
 
 def _same_people_and_probes(
-    samples: SampleSet, most_samples: int, seed: int
+    samples: SampleSet, most_samples: int, most_people: int, seed: int
 ) -> tuple[SampleSet, SampleSet]:
     """The entries of the largest gallery that can be measured, and the probes of every gallery."""
     person, stated = samples.person, samples.is_enrolled
@@ -271,16 +280,21 @@ def _same_people_and_probes(
     # Rivals with fewer samples than the mate would be weaker, and flatter the later points.
     is_listed = searchers(most) if stated is None and most > 1 else available >= most
     # The lots follow the data, so that names and the people's order change nothing.
-    sums = count_by_person(person, samples.features.sum(axis=1, dtype=float))
+    sums = count_by_person(person, _checksums(samples.features))
     order = np.random.default_rng(seed).permutation(np.argsort(sums, kind="stable"))
     order = order[np.argsort(~searchers(most)[order], kind="stable")]
-    listed, strangers = (order[mask[order]][:MOST_PEOPLE] for mask in (is_listed, available == 0))
+    listed, strangers = (order[mask[order]][:most_people] for mask in (is_listed, available == 0))
     rows = np.flatnonzero(may_search & (turn >= most) & np.isin(person, [*listed, *strangers]))
     mated = count_by_person(person[rows])[listed]
-    affordable = max(MOST_PROBES // len(np.unique(person[rows])), 1)
+    affordable = max(most_people // len(np.unique(person[rows])), 1)
     each = min(np.median(mated[mated > 0]), affordable, MOST_PROBES_A_PERSON)
     entries = samples.take((turn < most) & np.isin(person, listed))
     return entries, samples.take(rows[turns(person[rows]) < each])
+
+
+def _checksums(features: np.ndarray) -> np.ndarray:
+    """A number for each row. The weights are uneven, as plain sums of binary codes often tie."""
+    return np.einsum("ij,j->i", features, np.sqrt(np.arange(features.shape[1]) + 2.0))
 
 
 def _measured(count: int, searches: Sequence[Searches], fpir: float, seed: int) -> EnrolmentPoint:
@@ -349,7 +363,7 @@ class _Population:
             for side in (entries, probes)
         )
         _, *rows = np.intersect1d(entries.labels, probes.labels, return_indices=True)
-        order = np.argsort(entries.features[rows[0]].sum(axis=1, dtype=float), kind="stable")
+        order = np.argsort(_checksums(entries.features)[rows[0]], kind="stable")
         order = np.random.default_rng(0).permutation(order)[:_MODEL_PAIRS]
         sides = entries.features[rows[0][order]], probes.features[rows[1][order]]
         features = np.vstack(sides, dtype=float)

@@ -108,6 +108,24 @@ def test_names_and_the_order_of_people_change_nothing_in_a_sampled_gallery(monke
     assert plan == plan_enrolment(SampleSet(data.features[rows], data.labels), most_samples=3)
 
 
+def test_binary_codes_are_sampled_alike_in_any_order(monkeypatch):
+    monkeypatch.setattr(enrolment, "MOST_PEOPLE", 60)
+    data = pilot(90, 3, between=1.5, features=48)
+    codes = SampleSet(data.features > 0, data.labels)
+    rows = np.random.default_rng(0).permutation(np.arange(270).reshape(90, 3)).ravel()
+    shuffled = SampleSet(codes.features[rows], codes.labels)
+    plans = [plan_enrolment(given, "hamming", most_samples=3) for given in (codes, shuffled)]
+    assert np.allclose(*([point.rank1.value for point in plan.points] for plan in plans))
+
+
+def test_templates_four_times_as_long_get_half_the_people(monkeypatch):
+    monkeypatch.setattr(enrolment, "MOST_PEOPLE", 40)
+    monkeypatch.setattr(enrolment, "ENOUGH_PEOPLE", 10)
+    for features, gallery in ((512, 40), (2048, 20)):
+        data = gaussian_identities(50, 2, np.ones(features), mixed=False)
+        assert plan_enrolment(data, most_samples=1).gallery == gallery
+
+
 def test_the_verdict_tells_no_gain_from_too_few_people_to_see_one():
     def verdict(data):
         plan = plan_enrolment(data, "euclidean", "mean", most_samples=3, fpir=0.1, margin=0.03)

@@ -1,7 +1,7 @@
 """The full validation of the forecast, on worlds and data that played no part in its settings.
 
 It rewrites the figures in the manual, and fails if a target is missed. BIOCAP_DATA must name the
-public data. With --pilots-of-100, it rewrites only the table of those, which takes about a minute.
+public data. With --pilots-of-100, it rewrites only their tables, which takes about a minute.
 """
 
 import argparse
@@ -11,12 +11,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from biocap_core import SampleSet, read_samples, read_scores
 from biocap_core.app.public_data import public_folder
 from biocap_core.data import turns
+from biocap_core.evaluation.cmc import MateRanks
+from biocap_core.evaluation.extrapolation import three_forecasts
 from biocap_core.evaluation.forecast.backtest import ForecastCheck, forecast_at
+from biocap_core.evaluation.forecast.tails import Tail
 from biocap_core.evaluation.forecast_check import check_on_tenths
+from biocap_core.evaluation.matrix_forecast import ranks_and_rivals
+from biocap_core.evaluation.rivals import Rivals
 from biocap_core.matching.searches import score_samples, search_alone
 from biocap_core.simulate.families import HELD_OUT, TUNING
 from biocap_core.simulate.validation import Design, summary, validate
@@ -77,6 +83,11 @@ TRAITS: dict[str, list[World]] = {
     "50 tight clusters": [replace(_PLAIN, clusters=50, kinship=0.6)],
     "2,000 tight clusters": [replace(_PLAIN, clusters=2000, kinship=0.6)],
 }
+_WORLDS_IN_PARTS = {
+    **{name: TRAITS[name][0] for name in ("plain", "heavy-tailed identities", "50 tight clusters")},
+    "plain, by Euclidean distance": replace(_PLAIN, matcher="euclidean"),
+}
+POOLED_PILOTS = 200
 
 
 def on_real_data() -> pd.DataFrame:
@@ -125,6 +136,35 @@ def from_pilots_of_100() -> str:
     return figures.rename_axis("100 people, 57 times").to_markdown(floatfmt=formats) + "\n"
 
 
+def errors_of_parts(world: World) -> dict[str, float]:
+    """The mean error of each part of the blend, and of two readings of many pilots pooled.
+
+    Pooling counts the tail that one pilot must extend, but leaves each probe its 99 rivals.
+    """
+    rng, size = np.random.default_rng(0), LIKE_LFW.people
+    world, galleries = world.with_rank1(*LIKE_LFW.difficulties), size * np.array(LIKE_LFW.times)
+    pilots = [
+        ranks_and_rivals(world.pilot(size, rng), np.arange(size)) for _ in range(POOLED_PILOTS)
+    ]
+    parts = [three_forecasts(ranks, rivals, galleries)[:, 0] for ranks, rivals in pilots if rivals]
+    above, tied = np.hstack([(ranks.above, ranks.tied) for ranks, _ in pilots])
+    ranks = MateRanks(above, tied, np.arange(len(above)), size)
+    pooled = Rivals.joined([rivals for _, rivals in pilots if rivals])
+    tail = Tail(pooled.scores[:, :30], len(above) * (size - 1))
+    stays_first = special.ndtr(tail.along_line(pooled.mates)) ** (galleries[0] - size)
+    forecasts = dict(zip(("by order", "by value", "by ranks"), np.mean(parts, axis=0), strict=True))
+    forecasts["pooled, by value"] = three_forecasts(ranks, pooled, galleries)[1, 0]
+    forecasts["pooled, raw scores"] = np.mean(ranks.hits() * stays_first)
+    truth = world.true_rank1(int(galleries[0]), 20_000, rng)
+    return {name: 100 * (forecast - truth) for name, forecast in forecasts.items()}
+
+
+def parts_table() -> str:
+    """The table of `errors_of_parts`, in points."""
+    errors = pd.DataFrame({name: errors_of_parts(w) for name, w in _WORLDS_IN_PARTS.items()}).T
+    return errors.rename_axis("mean error, simulated").to_markdown(floatfmt=".1f") + "\n"
+
+
 def with_targets(figures: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The table as text, with any target in brackets, and the targets that it misses."""
     table = figures.map("{:.1f}".format).assign(forecasts=figures.forecasts)
@@ -146,7 +186,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pilots-of-100", action="store_true")
     is_partial = parser.parse_args().pilots_of_100
-    PILOT_FIGURES.write_text(from_pilots_of_100(), encoding="utf-8")
+    PILOT_FIGURES.write_text(f"{from_pilots_of_100()}\n{parts_table()}", encoding="utf-8")
     print(PILOT_FIGURES.read_text(encoding="utf-8"))
     if is_partial:
         return

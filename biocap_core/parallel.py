@@ -1,15 +1,18 @@
 """Work in blocks across threads, and tell of its progress where the caller asked for that."""
 
 import logging
+import multiprocessing
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -22,6 +25,8 @@ BLOCK_CELLS = 2**17
 PRODUCT_CELLS = 2**23
 
 _progress_shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
+_is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
+_forked_work: ContextVar[Callable[[int], Any]] = ContextVar("forked_work")
 
 
 @contextmanager
@@ -60,7 +65,29 @@ def row_blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> list[slice]:
 @cache
 def _thread_pools() -> ThreadpoolController:
     """Finding the loaded libraries takes milliseconds, which a small job would notice."""
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be among them.
+
     return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep linear algebra on one thread. On small matrices, more only wait for one another."""
+    return _thread_pools().limit(limits=1)
+
+
+def cores() -> int:
+    """How many cores to use."""
+    return joblib.cpu_count()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Have glibc reuse the memory of one block for the next.
+
+    It returns freed memory to the system, and faults it in again, unless a larger piece has been
+    freed before. That took a quarter of a search's time. Just under 32 MB is the most that counts.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
 
 
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
@@ -68,9 +95,35 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], label: str
 
     The environment variable ``LOKY_MAX_CPU_COUNT`` caps the threads, as it does for joblib.
     """
-    threads = min(joblib.cpu_count(), len(items))
+    _keep_freed_memory()
+    threads = 1 if _is_worker.get() else min(cores(), len(items))
     if threads <= 1:
         return [work(item) for item in progress(items, label)]
+    pool = ThreadPoolExecutor(threads, initializer=_is_worker.set, initargs=(True,))
     # BLAS threads inside ours would fight over the same cores.
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), pool:
         return list(progress(pool.map(work, items), label, len(items)))
+
+
+def process_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`thread_map`, for work in Python itself, which threads cannot share.
+
+    It forks, so only the results are pickled. That is safe on Linux alone, and in a program that
+    is biocap's own; elsewhere the items take turns.
+    """
+    processes = min(cores(), len(items)) if sys.platform == "linux" else 1
+    if processes <= 1:
+        return [work(item) for item in items]
+    context = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(processes, context, _become_worker, (work, items)) as pool:
+        return list(pool.map(_work_on, range(len(items))))
+
+
+def _become_worker(work: Callable[[Any], Any], items: Sequence[Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    _forked_work.set(lambda place: work(items[place]))
+    _is_worker.set(True)
+
+
+def _work_on(place: int) -> Any:
+    return _forked_work.get()(place)

@@ -7,6 +7,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, get_args
 
@@ -37,7 +38,7 @@ from biocap_core.app.sample_inputs import samples_for_capacity, scores_of_sample
 from biocap_core.data import ScoreSet
 from biocap_core.defaults import DEFAULT_MARGIN
 from biocap_core.errors import InputError
-from biocap_core.parallel import announce, show_progress
+from biocap_core.parallel import announce, one_blas_thread, show_progress
 from biocap_core.parameters import check_parameter_names, text
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Checked = TypeVar("Checked", bound=Options)
 Result = TypeVar("Result")
+# From this many values in the features, a PCA is large enough to gain from BLAS's own threads.
+_VALUES_FOR_BLAS_THREADS = 2**24
 
 
 def _takes_fields_of(
@@ -112,8 +115,10 @@ def capacity_report(options: CapacityOptions) -> CapacityReport:
     inputs = samples_for_capacity(data, options)
     from biocap_core.app.study.capacity import study_capacity
 
-    study = study_capacity(inputs, options)
-    return CapacityReport(study, _recorded_parameters(CAPACITY, data, options))
+    values = max(screened.samples.features.size for x in inputs for screened, _ in x.encodings)
+    with one_blas_thread() if values < _VALUES_FOR_BLAS_THREADS else nullcontext():
+        study = study_capacity(inputs, options)
+        return CapacityReport(study, _recorded_parameters(CAPACITY, data, options))
 
 
 @_takes_fields_of(EvaluationOptions)
@@ -153,12 +158,14 @@ def evaluation_report(options: EvaluationOptions) -> EvaluationReport:
     scores, recipes = _scores_and_recipes(inputs, options.as_options(FusionOptions))
     from biocap_core.app.study.evaluation import evaluate_searches, evaluate_trials
 
-    if isinstance(scores, TrialSet):
-        panel = evaluate_trials(scores, options)
-    else:
-        panel = evaluate_searches(scores, options)
     parameters = _recorded_parameters(EVALUATION, inputs, options)
-    return EvaluationReport(_remembering(panel, options, recipes), scores.provenance, parameters)
+    with one_blas_thread():
+        if isinstance(scores, TrialSet):
+            panel = evaluate_trials(scores, options)
+        else:
+            panel = evaluate_searches(scores, options)
+        panel = _remembering(panel, options, recipes)
+        return EvaluationReport(panel, scores.provenance, parameters)
 
 
 @_takes_fields_of(FusionOptions)
@@ -201,12 +208,13 @@ def fusion_report(options: FusionOptions) -> FusionReport:
     from biocap_core.app.study.trials import study_trials
 
     parameters = _recorded_parameters(FUSION, inputs, options)
-    if isinstance(scores, TrialSet):
-        panel = study_trials(scores, options)
-    else:
-        panel = study_searches(scores, options)
-        parameters["margin"] = DEFAULT_MARGIN if options.margin is None else options.margin
-    return FusionReport(_remembering(panel, options, recipes), scores.provenance, parameters)
+    with one_blas_thread():
+        if isinstance(scores, TrialSet):
+            panel = study_trials(scores, options)
+        else:
+            panel = study_searches(scores, options)
+            parameters["margin"] = DEFAULT_MARGIN if options.margin is None else options.margin
+        return FusionReport(_remembering(panel, options, recipes), scores.provenance, parameters)
 
 
 def _remembering(

@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that `biocap --help` answers at once.
 """
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -122,8 +124,10 @@ def _report(question: Question, inputs: tuple[str, ...], out: Path, options: dic
     report = getattr(biocap_core, question.function)(inputs or None, **options)
 
     from biocap_core.app.notebooks.reports import notebook_that_repeats, notebook_with_outputs
+    from biocap_core.app.report.content import draw_on_all_cores
 
     click.echo("Writing the report...", err=True)
+    draw_on_all_cores(report.pieces)
     notebook = notebook_with_outputs(question.function, report.title, report.pieces)
     notebook_file = notebook_that_repeats(notebook, report.parameters | {"out": out})
     write_results(out, report.files(out) | {NOTEBOOK_FILE: notebook_file})
@@ -206,6 +210,9 @@ def fetch() -> None:
 
 def main() -> None:
     """Run the command, and turn what goes wrong into one line and a non-zero exit status."""
+    # Imports and figures make many small objects that live on, and each collection visits them all.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Redirected output on Windows has a code page, which a user's names may lie outside.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.getLogger("biocap").addHandler(logging.StreamHandler())

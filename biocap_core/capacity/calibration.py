@@ -6,6 +6,7 @@ its variances, its correlations and its redundancy from other people.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +50,23 @@ class Unseen:
 
 
 @dataclass(frozen=True, eq=False)
+class Seen:
+    """An `Unseen` group along n axes: its variances[2, n], and the overlap[n, n] of the axes."""
+
+    moments: Moments
+    variance_and_cross: np.ndarray
+    overlap: np.ndarray
+
+    @classmethod
+    def by(cls, axes: np.ndarray, unseen: Unseen) -> Seen:
+        # Σ x_i x_j y_i y_j over pairs of different people estimates cov(i, j)² without bias.
+        encoded = unseen.samples @ axes
+        mated_products = encoded[unseen.mated_pairs[0]] * encoded[unseen.mated_pairs[1]]
+        overlap = (encoded.T @ encoded) ** 2 - mated_products.T @ mated_products
+        return cls(unseen.moments, np.sum(unseen.covariances @ axes * axes, axis=1), overlap)
+
+
+@dataclass(frozen=True, eq=False)
 class Calibration:
     """The leading axes worth keeping, and the nats expected of them on unseen people."""
 
@@ -58,42 +76,30 @@ class Calibration:
     expected_nats: float
 
 
-class Evidence:
-    """Sums over groups of unseen people, by the position of the axis."""
-
-    def __init__(self, dimension: int) -> None:
-        self._people = self._repeats = 0
-        self._variance_and_cross = np.zeros((2, dimension))
-        self._overlap = np.zeros((dimension, dimension))
-
-    def add(self, unseen: Unseen, axes: np.ndarray) -> None:
-        """Take in one group, as ``axes[d, dimension]`` see it."""
-        self._people += unseen.moments.people
-        self._repeats += unseen.moments.repeats
-        along_axes = np.sum(unseen.covariances @ axes * axes, axis=1)
-        self._variance_and_cross += unseen.moments.people * along_axes
-        # Σ x_i x_j y_i y_j over pairs of different people estimates cov(i, j)² without bias.
-        encoded = unseen.samples @ axes
-        mated_products = encoded[unseen.mated_pairs[0]] * encoded[unseen.mated_pairs[1]]
-        self._overlap += (encoded.T @ encoded) ** 2 - mated_products.T @ mated_products
-
-    def calibrate(self) -> Calibration:
-        """Keep the number of axes that gives most information once redundancy is divided out."""
-        variances, cross = self._variance_and_cross / self._people
-        variances = np.where(variances > 1e-12, variances, np.inf)
-        rho = cross / variances
-        # Giving up one standard error, and any rise along the axes, stops luck passing for signal.
-        rho = isotonic_regression(rho - (1 - rho**2) / np.sqrt(self._repeats), increasing=False).x
-        rho = np.clip(rho, 0, 1 - 1e-15)
-        information = pair_information(rho)
-        weights = np.sqrt(information) / variances
-        weighted = self._overlap * np.outer(weights, weights)
-        alone = weighted.diagonal().cumsum()
-        together = alone + 2 * np.tril(weighted, -1).sum(axis=1).cumsum()
-        redundancy = np.maximum(
-            together / np.where(alone > 0, alone, np.inf) - _REDUNDANCY_ALLOWANCE, 1
-        )
-        expected_nats = information.cumsum() / redundancy
-        last = int(np.argmax(expected_nats.round(9)))
-        kept = slice(last + 1)
-        return Calibration(variances[kept], rho[kept], redundancy[last], expected_nats[last])
+def calibrate(groups: Sequence[Seen]) -> Calibration:
+    """Keep the number of axes that gives most information once redundancy is divided out."""
+    size = max(len(seen.overlap) for seen in groups)
+    sums, overlap = np.zeros((2, size)), np.zeros((size, size))
+    for seen in groups:
+        axes = slice(len(seen.overlap))
+        sums[:, axes] += seen.moments.people * seen.variance_and_cross
+        overlap[axes, axes] += seen.overlap
+    variances, cross = sums / sum(seen.moments.people for seen in groups)
+    repeats = sum(seen.moments.repeats for seen in groups)
+    variances = np.where(variances > 1e-12, variances, np.inf)
+    rho = cross / variances
+    # Giving up one standard error, and any rise along the axes, stops luck passing for signal.
+    rho = isotonic_regression(rho - (1 - rho**2) / np.sqrt(repeats), increasing=False).x
+    rho = np.clip(rho, 0, 1 - 1e-15)
+    information = pair_information(rho)
+    weights = np.sqrt(information) / variances
+    weighted = overlap * np.outer(weights, weights)
+    alone = weighted.diagonal().cumsum()
+    together = alone + 2 * np.tril(weighted, -1).sum(axis=1).cumsum()
+    redundancy = np.maximum(
+        together / np.where(alone > 0, alone, np.inf) - _REDUNDANCY_ALLOWANCE, 1
+    )
+    expected_nats = information.cumsum() / redundancy
+    last = int(np.argmax(expected_nats.round(9)))
+    kept = slice(last + 1)
+    return Calibration(variances[kept], rho[kept], redundancy[last], expected_nats[last])

@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from biocap_core.capacity.calibration import Evidence
+from biocap_core.capacity.calibration import Seen
 from biocap_core.capacity.contrastive import contrastive_nats
 from biocap_core.capacity.plda import Plda, Setting
 from biocap_core.capacity.plda_fitting import FoldedSamples
@@ -168,11 +168,13 @@ def held_out_information(
     return replace(held_out, lower_bound=Estimate(bound.value, (low, min(high, held_out.cap))))
 
 
-def _evidence_by_fold(data: FoldedSamples) -> list[dict[Setting, Evidence]]:
+def _evidence_by_fold(data: FoldedSamples) -> list[list[dict[Setting, Seen]]]:
     """A fold's setting is chosen on the other four, each seen by axes fitted without either."""
-    records = [data.no_evidence() for _ in range(FOLDS)]
-    for first, second in progress(list(combinations(range(FOLDS), 2)), "Choosing the dimension"):
-        data.validate({first: records[second], second: records[first]})
+    pairs = list(combinations(range(FOLDS), 2))
+    records: list[list[dict[Setting, Seen]]] = [[] for _ in range(FOLDS)]
+    for (first, second), seen in zip(pairs, data.evidence(pairs), strict=True):
+        records[second].append(seen[0])
+        records[first].append(seen[1])
     return records
 
 

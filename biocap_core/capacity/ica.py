@@ -1,12 +1,14 @@
 """Symmetric FastICA on whitened PCA templates."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from scipy import linalg
+
+from biocap_core.parallel import one_blas_thread
 
 MAX_ITERATIONS = 200
+_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +46,25 @@ def fit_ica(whitened: np.ndarray, seed: int = 0, iterations: int = MAX_ITERATION
     >>> np.sort(np.abs(ica.rotation)).round(1).tolist(), ica.converged
     ([[0.6, 0.8], [0.6, 0.8]], True)
     """
-    # scikit-learn takes seconds to import, which a refusal of bad input should not wait for.
-    from sklearn.decomposition import FastICA
-    from sklearn.exceptions import ConvergenceWarning
-
-    model = FastICA(whiten=False, max_iter=iterations, random_state=seed % 2**32)
+    # This is scikit-learn's FastICA, step for step. Importing that takes longer than most fits.
     # Where FastICA does not settle, it magnifies the last bits of its input and of its sums. These
     # would differ with the data's units, and with the number of threads.
-    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
-        warnings.simplefilter("always")
-        model.fit(np.ascontiguousarray(whitened.round(4)))
-    return Ica(model.components_, not any(w.category is ConvergenceWarning for w in caught))
+    templates, (people, size) = np.ascontiguousarray(whitened.round(4)), whitened.shape
+    with one_blas_thread():
+        rotation = _orthogonal(np.random.RandomState(seed % 2**32).normal(size=(size, size)))
+        for _ in range(iterations):
+            contrast = np.tanh(rotation @ templates.T)
+            slopes = (1 - contrast**2).mean(axis=1)
+            updated = _orthogonal(contrast @ templates / people - slopes[:, None] * rotation)
+            change = np.abs(np.abs(np.einsum("ij,ij->i", updated, rotation)) - 1).max()
+            rotation = updated
+            if change < _TOLERANCE:
+                return Ica(rotation, True)
+    return Ica(rotation, False)
+
+
+def _orthogonal(matrix: np.ndarray) -> np.ndarray:
+    """(W Wᵀ)^(−1/2) W, the orthogonal matrix nearest to W."""
+    values, vectors = linalg.eigh(matrix @ matrix.T)
+    scaled = vectors * (1 / np.sqrt(np.maximum(values, np.finfo(float).tiny)))
+    return np.linalg.multi_dot([scaled, vectors.T, matrix])

@@ -84,7 +84,7 @@ def discriminant_axes(
     """For each (dimension, shrinkage), ``axes[d, dimension]`` that diagonalise both covariances.
 
     They span the leading principal components, are ordered by their share of between-person
-    variance, and give unit variance. Axes past the rank of the data are zero.
+    variance, and give unit variance. There are no more than the rank of the data.
     """
     total, between = moments.about(moments.mean)
     variances, basis = np.linalg.eigh(total)
@@ -93,17 +93,20 @@ def discriminant_axes(
     between = basis.T @ between @ basis
     within = np.diag(variances) - between
     spectrum = cache(lambda d: np.linalg.eigh(within[:d, :d]))
+
+    @cache
+    def axes(d: int, shrinkage: float) -> np.ndarray:
+        if not d:
+            return np.zeros((len(total), 1))
+        noise, noise_axes = spectrum(d)
+        share = max(shrinkage, _SHRINKAGE_IF_SINGULAR) if d > moments.repeats else shrinkage
+        shrunk = (1 - share) * noise + share * noise.mean()
+        whiten = noise_axes / np.sqrt(np.maximum(shrunk, variances[0] * 1e-14))
+        rotation = whiten @ np.linalg.eigh(whiten.T @ between[:d, :d] @ whiten)[1][:, ::-1]
+        return basis[:, :d] @ (rotation / np.sqrt(variances[:d] @ rotation**2))
+
     for dimension, shrinkage in settings:
-        axes = np.zeros((len(total), dimension))
-        d = min(dimension, rank)
-        if d:
-            noise, noise_axes = spectrum(d)
-            share = max(shrinkage, _SHRINKAGE_IF_SINGULAR) if d > moments.repeats else shrinkage
-            shrunk = (1 - share) * noise + share * noise.mean()
-            whiten = noise_axes / np.sqrt(np.maximum(shrunk, variances[0] * 1e-14))
-            rotation = whiten @ np.linalg.eigh(whiten.T @ between[:d, :d] @ whiten)[1][:, ::-1]
-            axes[:, :d] = basis[:, :d] @ (rotation / np.sqrt(variances[:d] @ rotation**2))
-        yield (dimension, shrinkage), axes
+        yield (dimension, shrinkage), axes(min(dimension, rank), shrinkage)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,18 +4,19 @@ The dimension, the shrinkage and the calibration of the axes come from a cross-v
 those folds.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from biocap_core.capacity.calibration import Evidence, Unseen
+from biocap_core.capacity.calibration import Seen, Unseen, calibrate
 from biocap_core.capacity.pca import Pca, fit_pca
 from biocap_core.capacity.plda import SHRINKAGES, Moments, Plda, Setting, discriminant_axes
 from biocap_core.data import SampleSet, first_seen_codes, turns
 from biocap_core.errors import InputError
 from biocap_core.evaluation.folds import FOLDS, subject_folds
-from biocap_core.parallel import progress
+from biocap_core.parallel import thread_map
 
 MIN_PEOPLE = 2 * FOLDS
 MAX_DIMENSION = 512
@@ -63,26 +64,30 @@ class FoldedSamples:
         pca = self._pca(train)
         return self._with_moments([pca.encode(self._features[rows]) for rows in self.rows])
 
-    def no_evidence(self) -> dict[Setting, Evidence]:
-        """An empty record for each setting that is tried."""
-        dimensions = sorted({min(2**power, self._size) for power in range(1, 10)})
-        return {(d, shrinkage): Evidence(d) for d in dimensions for shrinkage in SHRINKAGES}
+    def evidence(self, left_out: Sequence[tuple[int, ...]]) -> list[list[dict[Setting, Seen]]]:
+        """For each set of folds, how axes that are fitted without them all fare on each of them."""
+        return thread_map(self._validate, left_out, "Choosing the dimension")
 
-    def validate(self, records: dict[int, dict[Setting, Evidence]]) -> None:
-        """Fit axes without the folds named, and add to each one's record how they fare on it."""
-        train = [fold for fold in range(FOLDS) if fold not in records]
+    def _validate(self, folds: tuple[int, ...]) -> list[dict[Setting, Seen]]:
+        train = [fold for fold in range(FOLDS) if fold not in folds]
         values, moments = self.seen_from(train)
         training = Moments.pooled([moments[fold] for fold in train])
-        unseen = {
-            f: Unseen.of(values[f], self.person[f], moments[f], training.mean) for f in records
-        }
-        for setting, axes in discriminant_axes(training, list(self.no_evidence())):
-            for fold, record in records.items():
-                record[setting].add(unseen[fold], axes)
+        unseen = [Unseen.of(values[f], self.person[f], moments[f], training.mean) for f in folds]
+        dimensions = sorted({min(2**power, self._size) for power in range(1, 10)})
+        by_setting, by_axes = {}, {}
+        for setting, axes in discriminant_axes(training, list(product(dimensions, SHRINKAGES))):
+            # Dimensions past the rank of the data all give the same axes.
+            key = axes.shape[1], setting[1]
+            if key not in by_axes:
+                by_axes[key] = [Seen.by(axes, group) for group in unseen]
+            by_setting[setting] = by_axes[key]
+        return [{s: seen[place] for s, seen in by_setting.items()} for place in range(len(folds))]
 
-    def fit(self, moments: list[Moments], record: dict[Setting, Evidence]) -> tuple[Plda, Setting]:
-        """The model of these folds' ``moments``, with the setting that did best in ``record``."""
-        options = {setting: evidence.calibrate() for setting, evidence in record.items()}
+    def fit(
+        self, moments: list[Moments], groups: Sequence[dict[Setting, Seen]]
+    ) -> tuple[Plda, Setting]:
+        """The model of these folds' ``moments``, with the setting that did best on ``groups``."""
+        options = {s: calibrate([group[s] for group in groups]) for s in groups[0]}
         # Rounding settles exact ties, as between shrinkages in one dimension, by their order.
         setting, best = max(options.items(), key=lambda option: round(option[1].expected_nats, 6))
         if best.correlations[0] > _MAX_CORRELATION:
@@ -92,7 +97,9 @@ class FoldedSamples:
             )
         training = Moments.pooled(moments)
         ((_, axes),) = discriminant_axes(training, [setting])
-        axes = axes[:, : len(best.variances)] / np.sqrt(best.variances)
+        # Zeros stand for any that were kept past this training set's rank.
+        axes = np.pad(axes, ((0, 0), (0, setting[0])))[:, : len(best.variances)]
+        axes = axes / np.sqrt(best.variances)
         return Plda(training.mean, axes, best.correlations, best.redundancy), setting
 
     def on_features(self, model: Plda, train: Iterable[int]) -> Plda:
@@ -142,9 +149,7 @@ def fit_plda(samples: SampleSet, seed: int = 0) -> Plda:
     """
     data = FoldedSamples(samples, subject_folds(samples.person, seed))
     all_folds = range(FOLDS)
-    record = data.no_evidence()
-    for fold in progress(all_folds, "Choosing the dimension"):
-        data.validate({fold: record})
+    groups = [seen for (seen,) in data.evidence([(fold,) for fold in all_folds])]
     _, moments = data.seen_from(all_folds)
-    model, _ = data.fit(moments, record)
+    model, _ = data.fit(moments, groups)
     return data.on_features(model, all_folds)

@@ -15,7 +15,7 @@ from biocap_core.capacity.ica import MAX_ITERATIONS, fit_ica
 from biocap_core.capacity.pca import fit_pca
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
-from biocap_core.parallel import PRODUCT_CELLS, progress, row_blocks
+from biocap_core.parallel import PRODUCT_CELLS, row_blocks, thread_map
 
 # Noise below this share of a component's variance is rounding error.
 ZERO_NOISE = 1e-12
@@ -228,8 +228,8 @@ def ica_capacity(channel: Channel, seed: int = 0, iterations: int = MAX_ITERATIO
         return Curve(people, np.array(sizes), np.array(rates))
 
     grid = np.unique(np.geomspace(1, size, 1 + math.ceil(1.5 * math.log2(size))).round())
-    for n in progress(grid.astype(int).tolist(), "FastICA"):
-        fit(n)
+    # The largest take most of the time, and so start first.
+    thread_map(fit, grid[::-1].astype(int).tolist(), "FastICA")
     for noise in (channel.noise_variances, channel.shuffled_noise):
         while middle := _gap_at_crossing(curve(noise)):
             fit(middle)

@@ -6,6 +6,7 @@ so that one person's probes move together. Half an imaginary person is added at 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -31,13 +32,16 @@ def bootstrap_means(
     totals = np.round(np.bincount(row_person, values), 9)
     # People with the same record share one gamma weight, so the cost does not grow with their
     # number, and the result does not depend on their names or order.
-    records, people = np.unique(np.column_stack([totals, probes]), axis=0, return_counts=True)
-    imaginary = probes.mean() * np.column_stack([extremes, (1, 1)])
-    records, shapes = np.vstack([records, imaginary]), np.append(people, [0.5, 0.5])
-    total, count = (
-        np.random.default_rng(seed).gamma(shapes, size=(RESAMPLES, len(shapes))) @ records
-    ).T
+    records, people = np.unique(totals + 1j * probes, return_counts=True)
+    imaginary = probes.mean() * np.array([extremes, (1, 1)])
+    records = np.hstack([[records.real, records.imag], imaginary])
+    total, count = records @ _gamma_weights((*people.tolist(), 0.5, 0.5), seed).T
     return total / count
+
+
+@lru_cache(maxsize=8)
+def _gamma_weights(shapes: tuple[float, ...], seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).gamma(shapes, size=(RESAMPLES, len(shapes)))
 
 
 def bootstrap_estimate(

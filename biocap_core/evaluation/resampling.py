@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,14 @@ _MOST_LOTS = 1000
 _FEW_PEOPLE = 30
 
 
+@lru_cache(maxsize=4)
+def _drawn(people: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.random.Generator]:
+    """Each person's lot, the lots' weights, and the generator after that. Most rates share them."""
+    rng = np.random.default_rng(seed)
+    lots = rng.permutation(people) % _MOST_LOTS
+    return lots, rng.exponential(size=(min(people, _MOST_LOTS), RESAMPLES)), rng
+
+
 class PersonWeights:
     """A random weight for each person in each resample. Rates that share them are paired.
 
@@ -28,12 +37,12 @@ class PersonWeights:
     """
 
     def __init__(self, records: np.ndarray, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
         present = np.flatnonzero(records.any(axis=0))
+        lots, self._weights, rng = _drawn(len(present), seed)
+        self._rng = copy.deepcopy(rng)
         self._lot = np.zeros(records.shape[1], np.intp)
         in_order = present[np.lexsort(records[:, present])]
-        self._lot[in_order] = self._rng.permutation(len(present)) % _MOST_LOTS
-        self._weights = self._rng.exponential(size=(min(len(present), _MOST_LOTS), RESAMPLES))
+        self._lot[in_order] = lots
 
     def of(self, people: np.ndarray) -> Self:
         """The same weights, for a rate that numbers these ``people`` from 0."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -65,28 +66,48 @@ class Block:
         return ~self.scored
 
     @computed_once
+    def unscored(self) -> list[np.ndarray]:
+        """For each matcher, the flat indices of its [probe, slot] that have no score."""
+        return [np.flatnonzero(np.isnan(scores)) for scores in self.scores]
+
+    @computed_once
     def complete(self) -> bool:
         """Whether every matcher scored every slot."""
-        return bool(self.scored.all())
+        return not any(map(len, self.unscored))
 
     @computed_once
     def raw(self) -> np.ndarray:
         """The scores in double precision, and 0 without one."""
-        return self.where_scored(self.scores).astype(float)
+        return self.where_scored(self.scores.astype(float))
+
+    @computed_once
+    def exact_ranks(self) -> np.ndarray:
+        """The ranks in double precision, in which weighted sums of them are made."""
+        return self.ranks.astype(float)
 
     @computed_once
     def reciprocal_ranks(self) -> np.ndarray:
         """1 / rank, and 0 without a score."""
-        return self.where_scored(np.divide(1, self.ranks, dtype=float))
+        return self.where_scored(1 / self.exact_ranks)
 
     @computed_once
     def closeness(self) -> np.ndarray:
         """ln((depth + 1) / rank), which falls to 0 at the end of a list, and 0 without a score."""
-        return self.where_scored(np.log((self.depths + 1.0) / self.ranks))
+        ratios = (self.depths + 1.0) / self.exact_ranks
+        return self.where_scored(np.log(ratios, out=ratios))
 
     def where_scored(self, values: np.ndarray, otherwise: float = 0) -> np.ndarray:
-        """``values[matcher, probe, slot]``, with ``otherwise`` where there is no score."""
-        return values if self.complete else np.where(self.scored, values, otherwise)
+        """Overwrite ``values[matcher, probe, slot]`` with ``otherwise`` where there is no score."""
+        for of_matcher, cells in zip(values, self.unscored, strict=True):
+            of_matcher.flat[cells] = otherwise
+        return values
+
+    def unscored_by_all(self, matchers: Sequence[int]) -> np.ndarray:
+        """The flat indices of the [probe, slot] that none of these matchers scored."""
+        cells = self.unscored[matchers[0]]
+        for j in matchers[1:] if len(cells) else ():
+            cells = cells[np.isnan(self.scores[j].flat[cells])]
+        return cells
 
     @staticmethod
     def of_trials(scores: np.ndarray) -> Block:
@@ -143,6 +164,8 @@ class GalleryBlock(Block):
         self.probes, self._matchers = probes, scores.matchers
         self._arguments = scores, probes, depths
         self._removed: list[np.ndarray | None] = [None] * len(values)
+        self._sorts: dict[int, SortedRows] = {}
+        self._with_mates: weakref.ref[GalleryBlock] | None = None
         self._shape = (len(scores.matchers), len(probes), slot_count(scores))
         # Rules that need the true N are not offered when it is unknown.
         self._gallery_size = scores.gallery_size or len(scores.gallery_subjects)
@@ -174,9 +197,8 @@ class GalleryBlock(Block):
 
     @computed_once
     def scores(self) -> np.ndarray:
-        return np.stack(
-            [self._in_slots(j, values, np.nan) for j, values in enumerate(self._values)]
-        )
+        spread = [self._in_slots(j, values, np.nan) for j, values in enumerate(self._values)]
+        return np.stack(spread) if len(spread) > 1 else spread[0][None]
 
     @computed_once
     def failed(self) -> np.ndarray:
@@ -193,12 +215,13 @@ class GalleryBlock(Block):
         ranks = np.empty(self._shape, np.float32 if size < 2**23 else float)
         for j, listed in enumerate(self._listed):
             if listed is None:
-                ranks[j] = self._sorted[j].mid_ranks()
+                whole = self._with_mates and self._with_mates()
+                ranks[j] = whole._ranks_without_mates(j) if whole else self._sorted(j).mid_ranks()
                 continue
             scored = ~np.isnan(self._values[j])
             count = scored.sum(axis=1, keepdims=True)
             failed = (listed >= 0).sum(axis=1, keepdims=True) - count
-            list_ranks = np.where(scored, self._sorted[j].mid_ranks(), size - (failed - 1) / 2)
+            list_ranks = np.where(scored, self._sorted(j).mid_ranks(), size - (failed - 1) / 2)
             ranks[j] = self._in_slots(j, list_ranks, (count + 1 + size - failed) / 2)
         return ranks
 
@@ -208,11 +231,14 @@ class GalleryBlock(Block):
         for j, values in enumerate(self._values):
             if self._matchers[j].kind == "ranks":
                 # −ln(rank) stands in for a score: both spread out towards the top.
-                values = np.where(np.isnan(values), np.nan, -np.log(self._sorted[j].mid_ranks()))
+                values = np.where(np.isnan(values), np.nan, -np.log(self._sorted(j).mid_ranks()))
             removed = self._removed[j]
             if removed is not None:
                 values = np.where(removed, _next_on_list(values), values)
-            list_z = _standardise(values)
+            if self._listed[j] is None:
+                _standardise(values, z[j])
+                continue
+            list_z = _standardise(values, np.empty(values.shape))
             if_absent = np.where(self._searched_everybody[j], 0, list_z.min(axis=1))
             z[j] = self._in_slots(j, list_z, if_absent[:, None])
         return z
@@ -224,16 +250,18 @@ class GalleryBlock(Block):
         values, removed = [], []
         mates = scores.mates[probes, None]
         for matcher, given, listed in zip(self._matchers, self._values, self._listed, strict=True):
-            columns = np.arange(given.shape[1]) if listed is None else listed
-            is_mate = (mates >= 0) & (mates == columns)
+            columns = np.arange(given.shape[1], dtype=np.int32) if listed is None else listed
+            is_mate = np.where(mates >= 0, mates, -2).astype(np.int32) == columns
             if matcher.kind == "ranks":
                 mate_value = np.fmax.reduce(np.where(is_mate, given, np.nan), 1, keepdims=True)
                 given = given + (given < mate_value)
-            values.append(np.where(is_mate, np.nan, given))
+            values.append(given.copy())
+            values[-1].flat[np.flatnonzero(is_mate)] = np.nan
             is_cut = listed is not None and (listed >= 0).all(axis=1, keepdims=True)
             removed.append(None if listed is None else is_mate & is_cut)
         block = GalleryBlock(scores, probes, values, depths)
-        block._removed = removed
+        # A strong reference would make a cycle, and keep both blocks in memory.
+        block._removed, block._with_mates = removed, weakref.ref(self)
         return block
 
     def strict_ranks(self, j: int, tie_breaker: Callable[..., np.ndarray]) -> np.ndarray:
@@ -248,14 +276,28 @@ class GalleryBlock(Block):
             columns = places if listed is None else listed[rows, places]
             return tie_breaker(j, self.probes[rows], columns)
 
-        ranks = self._sorted[j].strict_ranks(by_cell)
+        ranks = self._sorted(j).strict_ranks(by_cell)
         if listed is not None:
             ranks[np.isnan(self._values[j])] = 0
         return self._in_slots(j, ranks, 0)
 
-    @computed_once
-    def _sorted(self) -> list[SortedRows]:
-        return [SortedRows(values) for values in self._values]
+    def _sorted(self, j: int) -> SortedRows:
+        if j not in self._sorts:
+            self._sorts[j] = SortedRows(self._values[j])
+        return self._sorts[j]
+
+    def _ranks_without_mates(self, j: int) -> np.ndarray:
+        """Full matrix j's ranks once each mate has failed, which takes no second sort."""
+        ranks, rows, slots = self.ranks[j], np.arange(len(self.probes)), self.mate_slots
+        is_scored = (slots >= 0) & ~np.isnan(self._values[j][rows, slots])
+        mate_ranks = np.where(is_scored, ranks[rows, slots], np.inf)[:, None]
+        # Those behind the mate gain a place, and those that tie with it half of one.
+        moved = ranks - np.clip(ranks - (mate_ranks - 0.5), 0, 1)
+        failed_rows, failed_slots = np.divmod(self.unscored[j], ranks.shape[1])
+        last = ranks.shape[1] - (np.bincount(failed_rows, minlength=len(rows)) + is_scored - 1) / 2
+        moved[failed_rows, failed_slots] = last[failed_rows]
+        moved[rows[is_scored], slots[is_scored]] = last[is_scored]
+        return moved
 
     def _in_slots(self, j: int, values: np.ndarray, fill: np.ndarray | float) -> np.ndarray:
         """Spread the values of matcher j's lists over the slots."""
@@ -299,20 +341,19 @@ def _next_on_list(values: np.ndarray) -> np.ndarray:
     return last - excess / np.maximum(count * (count - 1), 1)
 
 
-def _standardise(values: np.ndarray) -> np.ndarray:
-    """Z-scores within each row. NaN takes no part and becomes 0, as does a constant row."""
-    missing = np.isnan(values)
+def _standardise(values: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Fill ``z`` with z-scores by row. NaN takes no part and becomes 0, as does a constant row."""
+    width, missing = values.shape[1], np.flatnonzero(np.isnan(values))
+    count = np.maximum(width - np.bincount(missing // width, minlength=len(z)), 1)[:, None]
+    z[:] = values
     # Measuring from the row's top makes a constant row exactly 0, whatever its value.
-    z = np.subtract(values, np.fmax.reduce(values, axis=1, keepdims=True), dtype=float)
-    count: np.ndarray | int = values.shape[1]
-    if missing.any():
-        count = np.maximum(count - missing.sum(axis=1, keepdims=True), 1)
-    np.copyto(z, 0, where=missing)
+    z -= np.fmax.reduce(values, axis=1, keepdims=True).astype(float)
+    z.flat[missing] = 0
     z -= z.sum(axis=1, keepdims=True) / count
-    np.copyto(z, 0, where=missing)
+    z.flat[missing] = 0
     spread = np.sqrt(np.einsum("ps,ps->p", z, z)[:, None] / count)
     z *= 1 / np.where(spread > 0, spread, 1)
     overflowed = np.isinf(spread[:, 0])  # As the squares of raw likelihood ratios do.
     if overflowed.any():
-        z[overflowed] = _standardise(values[overflowed] * 2.0**-600)
+        z[overflowed] = _standardise(values[overflowed] * 2.0**-600, z[overflowed])
     return z

@@ -87,7 +87,10 @@ def search(
 
     def search_block(block: GalleryBlock) -> tuple[np.ndarray, list[Rivals | None]]:
         rows = np.arange(len(block.probes))
-        tops = []
+        tops, starts = [], size * rows[:, None]
+        cells = {
+            step: starts + kept_columns(block.probes, size, step) for step in {*steps.values()}
+        }
         for i, rule_of_fold in enumerate(rules):
             rule = rule_of_fold[folds[block.probes[0]]]
             outcome, non_mated, top = rule.search(block, wants_rivals[i])
@@ -96,8 +99,7 @@ def search(
                 outcome[4] = block.columns[rows, outcome[4].astype(int)]
             outcomes[i][:, block.probes] = outcome
             if i in kept:
-                columns = kept_columns(block.probes, size, steps[i])
-                kept[i][block.probes] = non_mated[rows[:, None], columns]
+                kept[i][block.probes] = non_mated.take(cells[steps[i]])
         return block.probes, tops
 
     groups = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]

@@ -67,12 +67,14 @@ class HeldOutRules:
         if new:
             rules = thread_map(self.fold_rules, new, "Fitting the rules")
             kept = {new.index(choice): thinning for choice in keeping}
-            trainings = [self.sample.training(folds, ()) for folds in TRAINING_FOLDS]
+            trainings = [self.sample.training(folds) for folds in TRAINING_FOLDS]
+            self._with_rivals.update(new if with_rivals else ())
             outcomes = search(self._scores, rules, self.folds, kept, with_rivals)
-            self._with_rivals = self._with_rivals | {*new} if with_rivals else self._with_rivals
-            for choice, fold_rules, outcome in zip(new, rules, outcomes, strict=True):
-                final = self.fit(choice)
-                self._searches[choice] = on_one_scale(
-                    outcome, fold_rules, final, trainings, self.folds
-                )
+
+            def scaled(place: int) -> Searches:
+                final = self.fit(new[place])
+                return on_one_scale(outcomes[place], rules[place], final, trainings, self.folds)
+
+            scaled_outcomes = thread_map(scaled, range(len(new)), "Joining the folds")
+            self._searches.update(zip(new, scaled_outcomes, strict=True))
         return {choice: self._searches[choice] for choice in choices}

@@ -40,12 +40,14 @@ def fit_log_ratio(
     both = np.concatenate([mated, non_mated], axis=2, dtype=float)
     is_mated = np.arange(both.shape[2]) < mated.shape[2]
     scored = ~np.isnan(both[0])
-    mated_mean, mated_spread = _moments(both[..., is_mated])
-    centre, spread = _moments(both[..., ~is_mated])
+    (mated_mean, mated_spread), (centre, spread) = map(
+        _moments, np.split(both, [mated.shape[2]], 2)
+    )
     # Non-mated scores may be all but equal, as where a matcher gives 0 to nearly everybody.
     spread = np.maximum(spread, (mated_spread + np.abs(mated_mean - centre)) / 30)
     spread[spread == 0] = 1
-    standard = np.nan_to_num((both - centre[..., None]) / spread[..., None])
+    standard = (both - centre[..., None]) / spread[..., None]
+    standard[np.isnan(standard)] = 0
     # With no failure to learn from, a bonus would only repeat the offset.
     varies = ~scored.all(axis=1)
     design = np.vstack([*standard, scored[varies], np.full((1, len(is_mated)), 100.0)])
@@ -60,12 +62,15 @@ def fit_log_ratio(
 
 def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the standard deviation along the last axis, without NaN; 0 if all are."""
-    count = np.maximum(np.sum(~np.isnan(values), axis=-1), 1)
-    mean = np.nansum(values, axis=-1) / count
+    is_missing, known = np.isnan(values), values.copy()
+    known[is_missing] = 0
+    count = np.maximum(values.shape[-1] - np.count_nonzero(is_missing, axis=-1), 1)
+    mean = known.sum(axis=-1) / count
     # Squares of raw likelihood ratios would overflow. Dividing by a power of two is exact.
     unit = np.ldexp(1.0, np.frexp(mean)[1].clip(min=0))
-    deviations = (values - mean[..., None]) / unit[..., None]
-    return mean, unit * np.sqrt(np.nansum(deviations**2, axis=-1) / count)
+    deviations = (known - mean[..., None]) / unit[..., None]
+    deviations[is_missing] = 0
+    return mean, unit * np.sqrt(np.vecdot(deviations, deviations) / count)
 
 
 def _newton(
@@ -76,7 +81,7 @@ def _newton(
     A study fits hundreds of these. Newton's method takes a tenth of the steps of L-BFGS-B, and
     scikit-learn's has no bounds.
     """
-    signed = np.where(is_mated, design, -design)
+    signed = design * np.where(is_mated, 1.0, -1.0)
 
     def loss_and_errors(weights: np.ndarray) -> tuple[float, np.ndarray]:
         margins = weights @ signed
@@ -91,9 +96,11 @@ def _newton(
         gradient = WEIGHT_PRIOR * weights - signed @ (worth * errors)
         scaled = signed * np.sqrt(worth * errors * (1 - errors))
         root = np.linalg.cholesky(scaled @ scaled.T + WEIGHT_PRIOR * np.eye(len(design)))
-        bounds = lowest - weights, np.inf
         downhill = -np.linalg.solve(root, gradient)
-        step = scipy.optimize.lsq_linear(root.T, downhill, bounds, method="bvls").x
+        step = np.linalg.solve(root.T, downhill)
+        if np.any(weights + step < lowest):
+            bounds = lowest - weights, np.inf
+            step = scipy.optimize.lsq_linear(root.T, downhill, bounds, method="bvls").x
         if -gradient @ step < 1e-9:
             break
         for _ in range(_MOST_STEPS):

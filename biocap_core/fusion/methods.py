@@ -44,8 +44,10 @@ class Learned(Rule):
     def score(self, block: Block) -> np.ndarray:
         fused = np.zeros(block.scores.shape[1:])
         for name, weights in self.weights.items():
-            if name == "scored" and block.complete:
+            if name == "scored":
                 fused += sum(weights)
+                for j, weight in zip(self.matchers, weights, strict=True):
+                    fused.reshape(-1)[block.unscored[j]] -= weight
             elif any(weights):
                 fused += self.weighted_sum(self._feature(block, name), weights)
         return fused
@@ -91,12 +93,19 @@ class LikelihoodRatio(Learned):
         def features(short_lists: Block) -> np.ndarray:
             scored = short_lists.scored[matchers]
             values = np.array([getattr(short_lists, n)[matchers] for n in cls.features[:-1]])
-            return np.where(scored, values, np.nan)[:, :, scored.any(axis=0)]
+            values[:, ~scored] = np.nan
+            is_candidate = scored.any(axis=0).ravel()
+            return values.reshape(*values.shape[:2], -1).compress(is_candidate, axis=2)
 
-        mated = features(block.take_slots(block.mate_slots[:, None]))
+        mated, non_mated = features(training.mates), features(training.without_mates)
+        # A matcher's curve owes nothing to the others, so every set of matchers shares it.
+        for j, *sides in zip(matchers, mated[0], non_mated[0], strict=True):
+            if j not in training.curves:
+                training.curves[j] = fit_curve(*sides)
+        curves = tuple(training.curves[j] for j in matchers)
         # The mates that no short list holds are not counted, which errs by their small share.
         odds = max(mated.shape[2], 1) / max(len(block.mate_slots) * training.gallery, 1)
-        return cls.fit_to(training.matchers, mated, features(training.without_mates), np.log(odds))
+        return cls.fit_to(training.matchers, mated, non_mated, np.log(odds), curves=curves)
 
     @classmethod
     def fit_to(
@@ -106,9 +115,10 @@ class LikelihoodRatio(Learned):
         non_mated: np.ndarray,
         log_prior_odds: float,
         non_mated_worth: float = 1,
+        curves: tuple[Curve, ...] = (),
     ) -> Self:
         """The rule for the arguments of `fit_log_ratio`, whose raw scores it overwrites."""
-        curves = tuple(map(fit_curve, mated[0], non_mated[0]))
+        curves = curves or tuple(map(fit_curve, mated[0], non_mated[0]))
         for raw in (mated[0], non_mated[0]):
             raw[:] = list(map(straightened, raw, curves))
         weights, bonus, offset = fit_log_ratio(mated, non_mated, log_prior_odds, non_mated_worth)
@@ -116,7 +126,9 @@ class LikelihoodRatio(Learned):
         return cls(matchers, dict(zip(cls.features, by_feature, strict=True)), offset, curves)
 
     def score(self, block: Block) -> np.ndarray:
-        return super().score(block) + self.offset
+        fused = super().score(block)
+        fused += self.offset
+        return fused
 
     def _feature(self, block: Block, name: str) -> np.ndarray:
         if name != "raw" or not any(self.curves):
@@ -162,7 +174,7 @@ class ReciprocalRank(Rule):
         return max(rules, key=lambda rule: round(rule.hits(training.block).sum(), 9))
 
     def score(self, block: Block) -> np.ndarray:
-        shifted = np.add(block.ranks, self.constant, dtype=float)
+        shifted = block.exact_ranks + self.constant
         return self.weighted_sum(block.where_scored(np.reciprocal(shifted, out=shifted)), 1)
 
 
@@ -172,7 +184,7 @@ class HighestRank(Rule):
     method, label = "highest_rank", "highest rank"
 
     def score(self, block: Block) -> np.ndarray:
-        return -block.where_scored(block.ranks, np.inf)[list(self.matchers)].min(axis=0)
+        return -block.where_scored(block.ranks.copy(), np.inf)[list(self.matchers)].min(axis=0)
 
 
 @dataclass(frozen=True)
@@ -193,7 +205,7 @@ class MeanRank(Rule):
         return cls(training.matchers, tuple(weights.tolist()))
 
     def score(self, block: Block) -> np.ndarray:
-        return -self.weighted_sum(block.ranks, self.weights)
+        return self.weighted_sum(block.exact_ranks, tuple(-weight for weight in self.weights))
 
 
 class EigenvectorMeanRank(MeanRank):

@@ -34,6 +34,10 @@ class Training:
         The short lists of the same probes, searched again with their mates removed.
     gallery
         How many people those were picked from.
+    mates
+        The mate's slot alone, of each probe in ``block``.
+    curves
+        Where the rules of these probes keep each matcher's `Curve`, once it is fitted.
     """
 
     block: Block
@@ -41,6 +45,8 @@ class Training:
     moments: tuple[np.ndarray, ...]
     without_mates: Block
     gallery: int
+    mates: Block
+    curves: dict[int, Any]
 
 
 @dataclass(frozen=True)
@@ -99,10 +105,11 @@ class Rule(ABC):
 
     def fused_scores(self, block: Block) -> np.ndarray:
         """The result of `score`, with −inf where none of the matchers gave a score."""
-        fused = self.score(block)
-        if block.complete:
-            return fused
-        return np.where(block.scored[list(self.matchers)].any(axis=0), fused, -np.inf)
+        fused, cells = self.score(block), block.unscored_by_all(self.matchers)
+        if len(cells):
+            fused = fused.copy()
+            fused.flat[cells] = -np.inf
+        return fused
 
     def search(
         self, block: GalleryBlock, with_rivals: bool = False
@@ -144,10 +151,12 @@ class Rule(ABC):
 
     def weighted_sum(self, values: np.ndarray, weights: tuple[float, ...] | float) -> np.ndarray:
         """Σ_j weights[j] · values[matchers[j], probe, slot]."""
-        # Zero weights for the other matchers save a copy of the block.
-        padded = np.zeros(len(values))
+        # Zero weights for the matchers in between save a copy of the block.
+        first, last = min(self.matchers), max(self.matchers)
+        padded = np.zeros(last + 1)
         padded[list(self.matchers)] = weights
-        return np.tensordot(padded, values, axes=1)
+        rows = values[first : last + 1].reshape(last + 1 - first, -1)
+        return np.dot(padded[first:], rows).reshape(values.shape[1:])
 
     def _mates(self, fused: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, ...]:
         mate_scores = np.where(slots >= 0, fused[np.arange(len(fused)), slots], -np.inf)

@@ -1,7 +1,6 @@
 """A sample of the scores, small enough to hold, on which any rule can be fitted for any folds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,16 +36,21 @@ class TrainingSample:
     folds: np.ndarray
     gallery: int
     agreement: Agreement | None
+    _by_folds: dict[tuple[int, ...], Training] = field(default_factory=dict)
 
-    def block(self, folds: Sequence[int]) -> Block:
-        """The short lists of these folds."""
-        return self.short_lists.take_probes(np.flatnonzero(np.isin(self.folds, folds)))
-
-    def training(self, folds: Sequence[int], matchers: tuple[int, ...]) -> Training:
+    def training(self, folds: tuple[int, ...], matchers: tuple[int, ...] = ()) -> Training:
         """The training set made of these folds, for these matchers."""
+        if folds not in self._by_folds:
+            rows = np.flatnonzero(np.isin(self.folds, folds))
+            whole, strangers = (b.take_probes(rows) for b in (self.short_lists, self.without_mates))
+            mates = whole.take_slots(whole.mate_slots[:, None])
+            self._by_folds[folds] = Training(whole, (), (), strangers, self.gallery, mates, {})
         moments = self.agreement.moments(folds, matchers) if self.agreement and matchers else ()
-        strangers = self.without_mates.take_probes(np.flatnonzero(np.isin(self.folds, folds)))
-        return Training(self.block(folds), matchers, moments, strangers, self.gallery)
+        return replace(self._by_folds[folds], matchers=matchers, moments=moments)
+
+    def forget(self, folds: tuple[int, ...]) -> None:
+        """Free the memory of a training set that will not be asked for again."""
+        self._by_folds.pop(folds, None)
 
 
 def sample_for_training(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import scipy  # Its submodules load on first use, which a refusal of bad input never needs.
 
 from biocap_core.evaluation.folds import FOLDS, subject_folds
 from biocap_core.fusion.methods import LikelihoodRatio
+from biocap_core.fusion.ranks import mid_ranks
 from biocap_core.fusion.scale import by_quantile
 from biocap_core.fusion.subsets import Subset
 from biocap_core.trials import Trials
@@ -29,7 +29,7 @@ class TrialFusion:
         trials = matchers[0]
         self._scores = np.array([matcher.read() for matcher in matchers], dtype=float)
         # Sums of ranks follow the data, whatever its names, order and units.
-        standing = scipy.stats.rankdata(np.nan_to_num(self._scores, nan=-np.inf), axis=1).sum(0)
+        standing = np.sum(len(trials.mated) + 1 - mid_ranks(self._scores), axis=0)
         people = np.concatenate([trials.probe_person, trials.gallery_person])
         records = np.bincount(people, np.tile(standing, 2))
         fold_of = subject_folds(np.argsort(np.argsort(records, kind="stable")), seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from biocap_core.fusion.ranker import Ranker
 from biocap_core.fusion.rules import Rule, SingleMatcher
 from biocap_core.fusion.shuffle import shuffle
 from biocap_core.fusion.training import sample_for_training
-from biocap_core.parallel import progress
+from biocap_core.parallel import thread_map
 
 # Eq. (3) compares every training ranking with every other, so it holds them all in memory.
 MAX_RANKS_FOR_MOMENTS = 1_000_000_000
@@ -167,10 +168,15 @@ def _choose_for_each_fold_and_all(held_out: HeldOutRules, choices: dict[str, Cho
     if SearchLikelihoodRatio.method in choices:
         # That rule can drop its standardised scores, so a lead by the one without them is luck.
         candidates.pop(LikelihoodRatio.method, None)
-    return [
-        _choose(held_out, candidates, train)
-        for train in progress([*TRAINING_FOLDS, ALL_FOLDS], "Choosing a rule")
-    ]
+
+    def fit_all(folds: tuple[int, ...]) -> None:
+        for choice in candidates.values():
+            held_out.fit(choice, folds)
+        held_out.sample.forget(folds)
+
+    thread_map(fit_all, list(combinations(ALL_FOLDS, FOLDS - 2)), "Choosing a rule")
+    thread_map(held_out.fold_rules, list(candidates.values()), "Fitting the rules")
+    return [_choose(held_out, candidates, train) for train in (*TRAINING_FOLDS, ALL_FOLDS)]
 
 
 def _search_all(
@@ -202,7 +208,7 @@ def _choose(held_out: HeldOutRules, choices: dict[str, Choice], folds: tuple[int
 
     That is, within one paired standard error of it: a smaller lead is luck.
     """
-    blocks = {fold: held_out.sample.block([fold]) for fold in folds}
+    blocks = {fold: held_out.sample.training((fold,)).block for fold in folds}
 
     def hits_of(choice: Choice) -> np.ndarray:
         return np.hstack([held_out.fit(choice, without(folds, f)).hits(blocks[f]) for f in folds])

@@ -3,25 +3,26 @@
 import re
 from typing import Any
 
-import matplotlib.pyplot as plt
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogLocator, NullLocator
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 # For reports, which may hold any number of matchers. Black and grey are kept for the fusion and for
 # guides, and plain dashes for last, as they also mean extrapolation.
-_DASHES = plt.cycler(linestyle=["-", "-.", ":", "--"])
-MANY_LINES = (_DASHES * plt.cycler(color=COLOURS[:6])).concat(
-    _DASHES * plt.cycler(color=[to_hex(plt.get_cmap("tab20b")(n)) for n in range(20)])
+_DASHES = cycler(linestyle=["-", "-.", ":", "--"])
+MANY_LINES = (_DASHES * cycler(color=COLOURS[:6])).concat(
+    _DASHES * cycler(color=[to_hex(matplotlib.colormaps["tab20b"](n)) for n in range(20)])
 )
 
 STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.prop_cycle": plt.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 11,
@@ -38,12 +39,16 @@ STYLE: dict[Any, Any] = {
 
 def use_style() -> None:
     """Give every later figure the book's size, colours and grid."""
-    plt.rcParams.update(STYLE)
+    matplotlib.rcParams.update(STYLE)
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
+def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
     """The given Axes, or those of a new figure."""
-    return ax if ax is not None else plt.subplots()[1]
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt  # The reports bring their own Axes, and need not wait for it.
+
+    return plt.subplots(figsize=size)[1]
 
 
 def percent_ticks(axis: Axis) -> None:
@@ -56,6 +61,7 @@ def percent_ticks(axis: Axis) -> None:
 
     Examples
     --------
+    >>> import matplotlib.pyplot as plt
     >>> import matplotlib.pyplot as plt
     >>> _, ax = plt.subplots()
     >>> percent_ticks(ax.yaxis)
@@ -76,6 +82,7 @@ def plain_log_ticks(axis: Axis) -> None:
     Examples
     --------
     >>> import matplotlib.pyplot as plt
+    >>> import matplotlib.pyplot as plt
     >>> _, ax = plt.subplots(subplot_kw={"xscale": "log", "xlim": (100, 5000)})
     >>> plain_log_ticks(ax.xaxis)
     >>> [label.get_text() for label in ax.get_xticklabels()]
@@ -91,7 +98,7 @@ def plain_log_ticks(axis: Axis) -> None:
         steps = (1,)
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())
 
 
 def literal(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
 
 from biocap_core.capacity.curve import Curve
 from biocap_core.capacity.published import Channel
@@ -80,9 +81,13 @@ def plot_spectrum(channel: Channel, ax: Axes | None = None) -> Axes:
     """
     ax = axes_or_new(ax)
     k = np.arange(1, len(channel.eigenvalues) + 1)
-    ax.plot(k, channel.eigenvalues, label="signal $λ_k$")
-    ax.plot(k, channel.noise_variances, label="noise $σ_k^2$")
+    ax.plot(k, channel.eigenvalues, label="signal λ")
+    ax.plot(k, channel.noise_variances, label="noise σ²")
     ax.plot(k, channel.shuffled_noise, ":", color="grey", label="noise, labels shuffled")
     ax.set(yscale="log", xlabel="Principal component k", ylabel="Variance")
+    ax.yaxis.set_major_formatter(lambda variance, _: f"{variance:g}")
+    ax.yaxis.set_minor_locator(NullLocator())
+    if np.ptp(np.log10(ax.get_ylim())) < 2:
+        plain_log_ticks(ax.yaxis)
     ax.legend()
     return ax

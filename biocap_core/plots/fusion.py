@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -103,8 +102,7 @@ def plot_estimates(
     >>> plot_estimates({"face": face, "finger": finger}).collections[1].get_offsets().tolist()
     [[75.0, 0.0], [50.0, 1.0]]
     """
-    if ax is None:
-        ax = plt.subplots(figsize=estimates_size(len(estimates)))[1]
+    ax = axes_or_new(ax, estimates_size(len(estimates)))
     places = np.arange(len(estimates))
     low, high = 100 * np.transpose([estimate.interval for estimate in estimates.values()])
     ax.hlines(places, low, high, color=colours)

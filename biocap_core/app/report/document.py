@@ -96,7 +96,7 @@ class Document:
             files[PROBE_FILE] = csv_text(self._study.probe_table())
         return files
 
-    @property
+    @cached_property
     def opening(self) -> list[Piece]:
         """The answer and its figure, for a notebook."""
         warnings = list(map(str, self._warnings))

@@ -6,13 +6,14 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Bbox
@@ -24,6 +25,7 @@ from biocap_core.plots import MANY_LINES, STYLE, as_typed, literal
 
 # Words stay words, which can be edited; and the same figure gives the same file.
 _STYLE = STYLE | {"axes.prop_cycle": MANY_LINES, "svg.fonttype": "none", "svg.hashsalt": GENERATOR}
+_STYLE |= {"figure.constrained_layout.use": False}
 _STYLE |= {"pdf.fonttype": 42}  # Journals refuse Matplotlib's usual Type 3 fonts.
 _ABOUT = {"Creator": GENERATOR, "Date": None}
 _DOTS_PER_INCH, _PIXELS_PER_INCH = 165, 100
@@ -57,6 +59,10 @@ class Drawing:
     legends: list[list[tuple[str, str]]]
     files: Callable[[], dict[str, str | bytes]]
     description: str
+
+    def finished(self) -> "Drawing":
+        """The drawing with its files made, so that it can go to another process."""
+        return replace(self, files=self.files().copy)
 
 
 @contextmanager
@@ -114,6 +120,9 @@ def _fill(
         ax.set_xlabel(_wrap(ax.get_xlabel(), inches / _LETTER + 8))
         ax.set_ylabel(_wrap(ax.get_ylabel(), 34))
         _thin_ticks(ax, inches)
+        ax.minorticks_off()
+    # With a layout engine, each saving would first draw the figure once more.
+    TightLayoutEngine(pad=0.4, w_pad=1.5, h_pad=1).execute(canvas)
     return legends
 
 
@@ -151,7 +160,6 @@ def _thin_ticks(ax: Axes, inches: float) -> None:
 @_own_style()
 def _files(canvas: Figure, legends: dict[Axes, list[Line2D]], title: str) -> dict[str, str | bytes]:
     """The picture as SVG and PDF, grown to hold the title above it and the legends below."""
-    canvas.set_layout_engine("none")
     letters = canvas.get_figwidth() / _LETTER
     if title:
         canvas.text(0.01, 1.01, _wrap(literal(title), letters), weight="bold", va="bottom")
@@ -175,5 +183,5 @@ def _svg(canvas: Figure, box: Bbox | None = None) -> str:
 
 def _png(canvas: Figure) -> str:
     file = io.BytesIO()
-    canvas.savefig(file, format="png", dpi=_DOTS_PER_INCH)
+    canvas.savefig(file, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

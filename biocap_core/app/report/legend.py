@@ -1,7 +1,6 @@
 """The entries of a figure's legend, which the page lays out."""
 
 import base64
-import re
 
 from markupsafe import Markup, escape
 from matplotlib import rcParams
@@ -20,7 +19,7 @@ def svg_address(svg: str) -> str:
 
 def legend_entry(line: Line2D) -> tuple[str, Markup]:
     """The address of a sample of the line, and its label."""
-    return svg_address(_sample(line)), Markup(_label(str(line.get_label())))
+    return svg_address(_sample(line)), escape(as_typed(str(line.get_label())))
 
 
 def _sample(line: Line2D) -> str:
@@ -41,10 +40,3 @@ def _sample(line: Line2D) -> str:
         '<svg xmlns="http://www.w3.org/2000/svg" width="36" height="10">'
         f'<rect width="36" height="10" fill="#fff"/>{shape}</svg>'
     )
-
-
-def _label(label: str) -> str:
-    """Only biocap's own labels hold maths, as `literal` escapes the dollar signs of a name."""
-    symbol = re.compile(r"(?<!\\)\$(\w)_(\w)(\^2)?\$")
-    markup = symbol.sub(lambda m: f"{m[1]}<sub>{m[2]}</sub>{'²' * bool(m[3])}", str(escape(label)))
-    return as_typed(markup)

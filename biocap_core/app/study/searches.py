@@ -106,10 +106,10 @@ class _Rules:
         trials = _fused_trials(self._scores, label, searches, step) if step else None
         return measure(label, self._options, searches, trials, description=description)
 
-    def searched(self, choices: list[Choice]) -> list[Searches]:
+    def searched(self, choice: Choice) -> Searches:
         """Searches with all that a `row` needs."""
-        keeping = choices if self._thinning else []
-        return list(self._held_out.search(choices, keeping, self._thinning or 1).values())
+        keeping = [choice] if self._thinning else []
+        return self._held_out.search([choice], keeping, self._thinning or 1)[choice]
 
     def judged_by_fnir(
         self, methods: dict[str, Row], matchers: dict[str, Row], margin: float
@@ -119,14 +119,15 @@ class _Rules:
         first = next(iter(methods))
         searched = {}
         if first == SearchLikelihoodRatio.method and methods[first].fnir:
-            outcomes = self.searched([(first, (j,)) for j in range(len(matchers))])
-            searched = dict(zip(matchers, outcomes, strict=True))
+            outcomes = self._held_out.search((first, (j,)) for j in range(len(matchers)))
+            searched = dict(zip(matchers, outcomes.values(), strict=True))
         alone = {name: measure(name, self._options, found) for name, found in searched.items()}
         judgement = judge_by_fnir(first, methods[first], matchers, alone, margin)
         if judgement is None or judgement.best_matcher not in judgement.standardised:
             return judgement, {}
         name = judgement.best_matcher
-        return judgement, {STANDARDISED_SINGLE: self.row(judgement.called(name), searched[name])}
+        whole = self.searched((first, (self._scores.names.index(name),)))
+        return judgement, {STANDARDISED_SINGLE: self.row(judgement.called(name), whole)}
 
     def recommending(self, panel: Panel) -> Panel:
         """The panel with what its verdict recommends, and with the smallest set that will do."""
@@ -145,7 +146,7 @@ class _Rules:
             elif names == [judgement.best_matcher]:
                 method, row = STANDARDISED_SINGLE, panel.methods[STANDARDISED_SINGLE]
             else:
-                row = self.row(" + ".join(names), self.searched([choice])[0])
+                row = self.row(" + ".join(names), self.searched(choice))
                 row = replace(row, fitted=self._held_out.fit(choice).parameters(names))
             rule = self._held_out.fit(choice)
             return row, search_model(scores, method, rule, row, self._held_out)

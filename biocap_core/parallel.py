@@ -6,9 +6,10 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 import joblib
@@ -27,6 +28,8 @@ PRODUCT_CELLS = 2**23
 _progress_shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
 _is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
 _forked_work: ContextVar[Callable[[int], Any]] = ContextVar("forked_work")
+_blas_lock = Lock()
+_blas_limits: list[Any] = []
 
 
 @contextmanager
@@ -70,9 +73,33 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """Keep linear algebra on one thread. On small matrices, more only wait for one another."""
-    return _thread_pools().limit(limits=1)
+    # The limit is the whole process's, so it lasts until the last of those who asked has left.
+    with _blas_lock:
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _thread_pools().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
+
+
+@contextmanager
+def beside(work: Callable[[], object]) -> Iterator[None]:
+    """Do some ``work`` on another core during the block, or after it if there is none."""
+    if cores() == 1:
+        yield
+        work()
+        return
+    pool = ThreadPoolExecutor(1, initializer=_is_worker.set, initargs=(cores() == 2,))
+    started = pool.submit(work)
+    pool.shutdown(wait=False)
+    yield
+    started.result()
 
 
 def cores() -> int:

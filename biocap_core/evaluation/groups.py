@@ -1,10 +1,11 @@
 """The rates of each group of probes: at a threshold of its own, and at everybody's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from biocap_core.data import rows_by_person
 from biocap_core.evaluation.intervals import Estimate, hit_rate, rate_within
 from biocap_core.evaluation.open_set import Searches
 from biocap_core.evaluation.operating_point import (
@@ -13,7 +14,8 @@ from biocap_core.evaluation.operating_point import (
     operating_point,
 )
 from biocap_core.evaluation.verification import Verification, rates_at, verification
-from biocap_core.trials import Trials
+from biocap_core.parallel import thread_map
+from biocap_core.trials import Grouped, Trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,9 @@ def searches_by_group(
 ) -> dict[str, GroupSearches]:
     """Each group's rates, by its name; ``shared`` is the operating point of all the searches."""
     groups = {}
+    is_used = non_mated_searches(searches, shared.fpir) if shared else None
+    # No group's rate needs the lower scores, which would be slow to copy.
+    searches = replace(searches, non_mated_scores=None, rivals=None)
     for name in _in_order(searches.probes.group):
         is_member = searches.probes.group == name
         of_group = searches.of_probes(is_member)
@@ -76,8 +81,8 @@ def searches_by_group(
         rank1 = rate_within(ranks, 1, seed) if len(ranks.person) else None
         point = shared and operating_point(of_group, shared.fpir, seed)
         fpir = fnir = None
-        if shared and shared.threshold is not None:
-            used = probes[non_mated_searches(searches, shared.fpir)[is_member]]
+        if shared and shared.threshold is not None and is_used is not None:
+            used = probes[is_used[is_member]]
             # At a threshold that is given, the interval alone shows how little a few searches say.
             if len(used) >= shared.people_needed:
                 alarms = (used.rival_score >= shared.threshold).astype(float)
@@ -92,34 +97,38 @@ def searches_by_group(
 def trials_by_group(trials: Trials, shared: Verification, seed: int) -> dict[str, GroupTrials]:
     """Each group's rates, by its name; ``shared`` has the rates of all the trials."""
     fmrs: Sequence[float] = [point.fmr for point in shared.fnmr_at_fmr]
-    groups = {}
-    for name in _in_order(name for side in trials.groups for name in side.present()):
-        sides = [side.equals(name) for side in trials.groups]
-        of_group = trials.take(np.logical_or.reduce(sides))
-        rates = verification(of_group, fmrs, seed)
-        inside = _people_with_a_sample(trials, sides)
-        outside = _people_with_a_sample(trials, [~side for side in sides])
-        people = len(np.unique(inside))
+    rows = [_rows_by_group(side) for side in trials.groups]
+    people_in: dict[str, np.ndarray] = {}
+    for by_name, person in zip(rows, (trials.probe_person, trials.gallery_person), strict=False):
+        for name, places in by_name.items():
+            present = np.flatnonzero(np.bincount(person[places]))
+            people_in[name] = np.union1d(people_in.get(name, present), present)
+    memberships = np.bincount(np.concatenate([np.empty(0, int), *people_in.values()]))
+
+    def measured(name: str) -> GroupTrials:
+        sides = [by_name[name] for by_name in rows if name in by_name]
+        of_group = trials.take(np.union1d(*sides) if len(sides) > 1 else sides[0])
+        rates, inside = verification(of_group, fmrs, seed), people_in[name]
         threshold = shared.fnmr_at_fmr[0].threshold
         if threshold is None:
-            groups[name] = GroupTrials(rates, people)
-            continue
+            return GroupTrials(rates, len(inside))
         # A person is in the group if all their samples are.
-        members = np.setdiff1d(inside, outside)
+        members = inside[memberships[inside] == 1]
         within = of_group.take(
             np.isin(of_group.probe_person, members) & np.isin(of_group.gallery_person, members)
         )
         fmr, fnmr = rates_at(of_group, threshold, seed)
-        fmr_within, _ = rates_at(within, threshold, seed)
         if np.sum(~of_group.mated) < 1 / fmrs[0]:
             fmr = None
-        if np.sum(~within.mated) < 1 / fmrs[0]:
-            fmr_within = None
-        groups[name] = GroupTrials(rates, people, fmr, fnmr, fmr_within)
-    return groups
+        is_enough = np.sum(~within.mated) >= 1 / fmrs[0]
+        fmr_within = rates_at(within, threshold, seed)[0] if is_enough else None
+        return GroupTrials(rates, len(inside), fmr, fnmr, fmr_within)
+
+    names = _in_order(people_in)
+    return dict(zip(names, thread_map(measured, names, "Groups"), strict=True))
 
 
-def _people_with_a_sample(trials: Trials, masks: Sequence[np.ndarray]) -> np.ndarray:
-    """Who is in the probes of the first mask, and in the gallery samples of any second one."""
-    sides = zip((trials.probe_person, trials.gallery_person), masks, strict=False)
-    return np.concatenate([np.flatnonzero(np.bincount(person[mask])) for person, mask in sides])
+def _rows_by_group(side: Grouped) -> dict[str, np.ndarray]:
+    """The trials of each group that has any, from one sort."""
+    named = zip(side.names, rows_by_person(side.codes), strict=False)
+    return {name: rows for name, rows in named if len(rows)}

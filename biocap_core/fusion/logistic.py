@@ -7,6 +7,9 @@ import scipy  # Its submodules load on first use, which `biocap apply` never nee
 # standard deviation of 1. It keeps the weights finite when the two classes do not overlap.
 WEIGHT_PRIOR = 1.0
 _MOST_STEPS = 60
+_ROUGH_CASES = 2000
+# As a share of the mean. All the cases below it then hold less than this share of the whole.
+_NEGLIGIBLE_CURVATURE = 0.001
 
 
 def fit_log_ratio(
@@ -52,8 +55,8 @@ def fit_log_ratio(
     varies = ~scored.all(axis=1)
     design = np.vstack([*standard, scored[varies], np.full((1, len(is_mated)), 100.0)])
     lowest = np.where(np.arange(len(design)) < features * matchers, 0, -np.inf)
-    fitted = _newton(design, is_mated, np.where(is_mated, 1, non_mated_worth), lowest)
-
+    signed, worth = design * np.where(is_mated, 1.0, -1.0), np.where(is_mated, 1, non_mated_worth)
+    fitted = _newton(signed, worth, lowest, _rough_fit(signed, worth, lowest))
     weights = fitted[: features * matchers].reshape(features, matchers) / spread
     bonus = -(weights * centre).sum(axis=0)
     bonus[varies] += fitted[features * matchers : -1]
@@ -73,15 +76,31 @@ def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, unit * np.sqrt(np.vecdot(deviations, deviations) / count)
 
 
-def _newton(
-    design: np.ndarray, is_mated: np.ndarray, worth: np.ndarray, lowest: np.ndarray
-) -> np.ndarray:
-    """The weights from ``lowest`` up with the least logistic loss, which is convex.
+def _rough_fit(signed: np.ndarray, worth: np.ndarray, lowest: np.ndarray) -> np.ndarray:
+    """Where to start: the fit to a sample of each class, which costs about one step on them all."""
+    start, is_mated = np.zeros(len(signed)), signed[-1] > 0
+    if len(worth) < 4 * _ROUGH_CASES:
+        return start
+    classes = np.flatnonzero(is_mated), np.flatnonzero(~is_mated)
+    steps = [-(-len(cases) // _ROUGH_CASES) for cases in classes]
+    kept = np.concatenate([cases[::step] for cases, step in zip(classes, steps, strict=True)])
+    stands_for = worth[kept] * np.where(is_mated[kept], *steps)
+    return _newton(signed[:, kept], stands_for, lowest, start, tolerance=1)
 
+
+def _newton(
+    signed: np.ndarray,
+    worth: np.ndarray,
+    lowest: np.ndarray,
+    weights: np.ndarray,
+    tolerance: float = 1e-9,
+) -> np.ndarray:
+    """From these weights to those with the least logistic loss, which is convex, within bounds.
+
+    ``signed[feature, case]`` is negated for the non-mated cases.
     A study fits hundreds of these. Newton's method takes a tenth of the steps of L-BFGS-B, and
     scikit-learn's has no bounds.
     """
-    signed = design * np.where(is_mated, 1.0, -1.0)
 
     def loss_and_errors(weights: np.ndarray) -> tuple[float, np.ndarray]:
         margins = weights @ signed
@@ -90,18 +109,21 @@ def _newton(
         errors = np.where(margins > 0, small, 1) / (1 + small)
         return loss + WEIGHT_PRIOR * weights @ weights / 2, errors
 
-    weights = np.zeros(len(design))
     loss, errors = loss_and_errors(weights)
     for _ in range(_MOST_STEPS):
         gradient = WEIGHT_PRIOR * weights - signed @ (worth * errors)
-        scaled = signed * np.sqrt(worth * errors * (1 - errors))
-        root = np.linalg.cholesky(scaled @ scaled.T + WEIGHT_PRIOR * np.eye(len(design)))
+        # Cases far from the boundary hardly bend the loss, and the gradient still counts them.
+        curvature = worth * errors * (1 - errors)
+        near = np.flatnonzero(curvature > _NEGLIGIBLE_CURVATURE * curvature.mean())
+        scaled = signed.take(near, axis=1) * np.sqrt(curvature[near])
+        root = np.linalg.cholesky(scaled @ scaled.T + WEIGHT_PRIOR * np.eye(len(signed)))
         downhill = -np.linalg.solve(root, gradient)
         step = np.linalg.solve(root.T, downhill)
         if np.any(weights + step < lowest):
             bounds = lowest - weights, np.inf
             step = scipy.optimize.lsq_linear(root.T, downhill, bounds, method="bvls").x
-        if -gradient @ step < 1e-9:
+        if -gradient @ step < tolerance:
+            weights = weights + step
             break
         for _ in range(_MOST_STEPS):
             new_loss, errors = loss_and_errors(weights + step)

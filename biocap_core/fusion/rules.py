@@ -151,8 +151,13 @@ class Rule(ABC):
 
     def weighted_sum(self, values: np.ndarray, weights: tuple[float, ...] | float) -> np.ndarray:
         """Σ_j weights[j] · values[matchers[j], probe, slot]."""
-        # Zero weights for the matchers in between save a copy of the block.
         first, last = min(self.matchers), max(self.matchers)
+        if last - first > 3 * len(self.matchers):
+            by_matcher = zip(
+                np.broadcast_to(weights, len(self.matchers)), self.matchers, strict=True
+            )
+            return np.sum([weight * values[j] for weight, j in by_matcher], axis=0)
+        # Zero weights for the few matchers in between save a copy of the block.
         padded = np.zeros(last + 1)
         padded[list(self.matchers)] = weights
         rows = values[first : last + 1].reshape(last + 1 - first, -1)

@@ -22,7 +22,7 @@ from biocap_core.errors import InputError
 from biocap_core.evaluation.differences import Pairing
 from biocap_core.evaluation.folds import FOLDS
 from biocap_core.evaluation.resampling import PersonRate
-from biocap_core.parallel import announce
+from biocap_core.parallel import announce, beside
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,12 @@ def study_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> 
             datasets.append(dataset.with_folds(next(alike, dataset).folds))
             datasets[-1].check()
         by_input.append(datasets[first:])
-    panels = [
-        _of_trials(given.trials, encoded, options) if given.trials else _panel(encoded, options)
-        for given, encoded in zip(inputs, by_input, strict=True)
-    ]
+    # FastICA is one long chain of steps, and needs nothing of the searches.
+    with beside(lambda: [dataset.ica for dataset in datasets]):
+        panels = [
+            _of_trials(given.trials, encoded, options) if given.trials else _panel(encoded, options)
+            for given, encoded in zip(inputs, by_input, strict=True)
+        ]
     comparisons = compare({panel.name: panel.recommended for panel in panels}, options.seed)
     on_rank1 = [comparison for comparison in comparisons if comparison.rate == "rank1"]
     searched = combinations([panel for panel in panels if panel.has_searches], 2)

@@ -96,7 +96,10 @@ class Rivals:
     @cached_property
     def usable(self) -> np.ndarray:
         """The probes that have any score, in an order that follows those, and not their names."""
-        order = np.lexsort((self.has_mate, *self.scores.T[::-1], self.mates))
+        order = np.lexsort((self.scores[:, 0], self.mates))
+        first = np.array([self.mates, self.scores[:, 0]])[:, order]
+        if (first[:, 1:] == first[:, :-1]).all(axis=0).any():  # Only then do the others matter.
+            order = np.lexsort((self.has_mate, *self.scores.T[::-1], self.mates))
         return order[np.maximum(self.mates, self.scores[:, 0])[order] > -np.inf]
 
     def untied(self, rng: np.random.Generator) -> Self:
@@ -109,10 +112,11 @@ class Rivals:
 
 def spread_ties(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Scatter equal scores between their value and the next higher one. −inf stays as it is."""
-    values, counts = np.unique(scores[scores > -np.inf], return_counts=True)
+    is_scored = scores > -np.inf
+    values, level, counts = np.unique(scores[is_scored], return_inverse=True, return_counts=True)
     is_tied = counts > 1
     if not is_tied.any():
         return scores
-    gaps = np.diff(values)
-    gaps = np.append(gaps, gaps[-1] if len(gaps) else 1) * is_tied
-    return scores + gaps[np.searchsorted(values, scores)] * rng.random(scores.shape)
+    gaps, reach = np.diff(values), np.zeros(scores.shape, scores.dtype)
+    reach[is_scored] = (np.append(gaps, gaps[-1] if len(gaps) else 1) * is_tied)[level]
+    return scores + reach * rng.random(scores.shape)

@@ -116,12 +116,8 @@ def _newton(
         curvature = worth * errors * (1 - errors)
         near = np.flatnonzero(curvature > _NEGLIGIBLE_CURVATURE * curvature.mean())
         scaled = signed.take(near, axis=1) * np.sqrt(curvature[near])
-        root = np.linalg.cholesky(scaled @ scaled.T + WEIGHT_PRIOR * np.eye(len(signed)))
-        downhill = -np.linalg.solve(root, gradient)
-        step = np.linalg.solve(root.T, downhill)
-        if np.any(weights + step < lowest):
-            bounds = lowest - weights, np.inf
-            step = scipy.optimize.lsq_linear(root.T, downhill, bounds, method="bvls").x
+        hessian = scaled @ scaled.T + WEIGHT_PRIOR * np.eye(len(signed))
+        step = _bounded_step(hessian, gradient, lowest - weights)
         if -gradient @ step < tolerance:
             weights = weights + step
             break
@@ -132,3 +128,17 @@ def _newton(
             step /= 2
         weights, loss = weights + step, new_loss
     return np.maximum(weights, lowest)
+
+
+def _bounded_step(hessian: np.ndarray, gradient: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """The step from ``least`` up that minimises the quadratic. Those without a bound come last."""
+    step = -np.linalg.solve(hessian, gradient)
+    if np.all(step >= least):
+        return step
+    # The free ones follow the others linearly, which leaves non-negative least squares.
+    count = np.count_nonzero(least > -np.inf)
+    bound, free = slice(count), slice(count, None)
+    following = np.linalg.solve(hessian[free, free], hessian[free, bound])
+    root = np.linalg.cholesky(hessian[bound, bound] - hessian[bound, free] @ following).T
+    shift = scipy.optimize.nnls(root, root @ (step - least)[bound])[0] - (step - least)[bound]
+    return step + np.append(shift, -following @ shift)

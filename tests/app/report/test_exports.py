@@ -27,7 +27,7 @@ def test_every_figure_and_table_of_the_page_is_a_file(report, tmp_path, is_capac
     figures, tables = list(tmp_path.glob("figures/*.svg")), list(tmp_path.glob("tables/*.csv"))
     # A table's folded rows are in its own file.
     assert len(figures) == page.count("<picture") == len(list(tmp_path.glob("figures/*.pdf")))
-    assert len(tables) == page.count("<table") - page.count("<details")
+    assert len(tables) == page.count("<table") - page.count("<details>")
     assert all(path.with_suffix(".tex").exists() for path in tables)
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in figures)
     assert all(len(pd.read_csv(path)) for path in tables)

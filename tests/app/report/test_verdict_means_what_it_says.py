@@ -128,7 +128,8 @@ def test_a_lone_probe_gets_the_list_that_it_gets_in_a_batch(tmp_path, layout, me
 
     for name, table in tables(0, 60).items():
         table.to_csv(tmp_path / f"{name}.csv", index=False)
-    report = fusion_report(str(tmp_path / "*.csv"))
+    size = 60 if layout == "ragged lists" else None  # They could as well be trials.
+    report = fusion_report(str(tmp_path / "*.csv"), gallery_size=size)
     study = report.findings.study
     model = FusionModel.of(report.findings.scores, method, study.rules[method])
     new = tables(1, 15)

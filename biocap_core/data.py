@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,6 +79,9 @@ def failures_as_nan(scores: np.ndarray) -> np.ndarray:
     flat = scores.ravel(order="K")
     with np.errstate(all="ignore"):
         if float(flat @ flat) < _FAILURE_LOWER_BOUND**2:
+            return scores
+        # Most failures are NaN already.
+        if max(np.fmax.reduce(flat), -np.fmin.reduce(flat)) < _FAILURE_LOWER_BOUND:
             return scores
         is_failed = ~(np.abs(scores) < _FAILURE_LOWER_BOUND) & (scores != np.inf)
         large = scores[is_failed]
@@ -286,6 +289,20 @@ class SampleSet:
         )
 
 
+class Matrix(Protocol):
+    """What gives its values as an array does, though it may work them out only when asked."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def ndim(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, index: Any, /) -> np.ndarray: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Matcher:
     """One matcher's output, as a full matrix or as a candidate list for each probe.
@@ -293,8 +310,8 @@ class Matcher:
     Attributes
     ----------
     values : ndarray, shape (probes, gallery) or (probes, depth)
-        Scores, distances or ranks as the matcher gave them. It may be memory-mapped or
-        `ComputedScores`, and is read only through `read`, which applies `failures_as_nan`.
+        Scores, distances or ranks as the matcher gave them. It may be memory-mapped or any other
+        `Matrix`, and is read only through `read`, which applies `failures_as_nan`.
     columns : ndarray of int, shape (probes, depth), or None
         For candidate lists, the gallery column of each value, in any order, with −1 in unused
         slots. A column that is absent was *not listed*; one that is present with NaN *failed*.
@@ -306,7 +323,7 @@ class Matcher:
     """
 
     name: str
-    values: np.ndarray | ComputedScores
+    values: Matrix
     columns: np.ndarray | None = None
     kind: Kind = "scores"
     left_out: int = 0
@@ -336,7 +353,7 @@ class Matcher:
         scores = np.array(stored, dtype=np.result_type(stored.dtype, np.float32))
         if self.columns is not None:
             scores[self.columns[rows] < 0] = np.nan
-        scores = failures_as_nan(scores if self.kind == "scores" else np.negative(scores))
+        scores = failures_as_nan(scores if self.kind == "scores" else np.negative(scores, scores))
         if np.fmax.reduce(scores, axis=None) == np.inf:
             if self.kind == "scores":
                 raise InputError(

@@ -40,20 +40,16 @@ class SampleRanks:
         for given, is_mate in searches:
             if not is_mate.any():
                 continue
-            values = failures_as_nan(given)
-            is_scored, mates = np.isfinite(values), values[is_mate]
-            ordered = np.sort(values[is_scored])
-            lower, up_to = (np.searchsorted(ordered, mates, side) for side in ("left", "right"))
-            rows = np.full(len(mates), len(counts)), len(ordered) - up_to, up_to - lower, lower
-            counts.append(np.array(rows))
-            entries = max(entries, len(values))
-        search, higher, level, lower = np.hstack([np.empty((4, 0), int), *counts])
+            counts.append(_places(failures_as_nan(given), is_mate))
+            entries = max(entries, len(given))
+        search = np.repeat(np.arange(len(counts), dtype=np.int32), [len(c[0]) for c in counts])
+        higher, level, lower = np.hstack([np.empty((3, 0), np.int32), *counts])
         return cls(search, higher, level, lower, entries)
 
     @classmethod
     def joined(cls, parts: Sequence[SampleRanks]) -> SampleRanks:
         """The searches of all the parts, one part after another."""
-        starts = np.cumsum([0, *(part.search.max(initial=-1) + 1 for part in parts)])
+        starts = np.cumsum([0, *(part.search.max(initial=-1) + 1 for part in parts)]).tolist()
         return cls(
             np.concatenate([part.search + at for part, at in zip(parts, starts, strict=False)]),
             np.concatenate([part.higher for part in parts]),
@@ -61,3 +57,18 @@ class SampleRanks:
             np.concatenate([part.lower for part in parts]),
             max(part.entries for part in parts),
         )
+
+
+def _places(values: np.ndarray, is_mate: np.ndarray) -> np.ndarray:
+    """Counts[3, mate] of the finite values that are higher than, level with and lower than each."""
+    mates = values[is_mate]
+    is_scored, scored = np.isfinite(mates), np.count_nonzero(np.isfinite(values))
+    low, high = mates[is_scored].min(initial=np.inf), mates[is_scored].max(initial=-np.inf)
+    # Only those between the mates need sorting, and they are few if the matcher is any good.
+    between = np.sort(values.compress((values >= low) & (values <= high)))
+    below = np.count_nonzero(values < low)
+    lower, up_to = (
+        np.where(is_scored, below + between.searchsorted(mates, side), scored)
+        for side in ("left", "right")
+    )
+    return np.array([scored - up_to, up_to - lower, lower], np.int32)

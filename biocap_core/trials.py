@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from biocap_core.data import Kind, Matcher, ScoreSet, first_seen_codes, rows_by_person
+from biocap_core.parallel import row_blocks, thread_map
 from biocap_core.sample_ranks import SampleRanks
 
 # This many give a thousand false matches at an FMR of 0.0001, even when half are kept.
 MAX_TRIALS = 20_000_000
+# A block's masks are soon made and let go of, so blocks may be larger than a cache.
+_BLOCK_CELLS = 2**20
 _ARRAYS = ("values", "mated", "probe_person", "gallery_person")
 
 
@@ -177,20 +180,75 @@ class Trials:
             sample_ranks=sample_ranks,
         )
 
+    @classmethod
+    def of_matrix(
+        cls,
+        matcher: Matcher,
+        people: tuple[np.ndarray, np.ndarray],
+        left_out: np.ndarray,
+        is_symmetric: bool = False,
+        groups: Sequence[np.ndarray] = (),
+    ) -> Trials:
+        """`of_cells` for a whole matrix, which is read once, a block of probes at a time.
+
+        Parameters
+        ----------
+        people, groups
+            As for `of_cells`.
+        left_out : ndarray of int
+            The cells that do not count, as rising positions in the flattened matrix.
+        is_symmetric
+            Whether each pair is there both ways. It is then one trial, and in both searches.
+        """
+        probes, entries = matcher.values.shape
+        size = probes * entries - len(left_out)
+        if is_symmetric:
+            size = math.comb(probes, 2) - int(np.less(*np.divmod(left_out, entries)).sum())
+        thinning = max(1, -(-size // MAX_TRIALS))
+        row, column = np.arange(probes, dtype=np.int32), np.arange(entries, dtype=np.int32)
+        diagonal = column % thinning
+
+        def of_block(block: slice) -> tuple[Any, ...]:
+            values, rows = np.ascontiguousarray(matcher.values[block]), row[block, None]
+            mated, counted = people[0][rows] == people[1], np.ones(values.shape, bool)
+            first, last = np.searchsorted(left_out, [block.start * entries, block.stop * entries])
+            counted.ravel()[left_out[first:last] - block.start * entries] = False
+            searches = zip(values, mated, counted, strict=True)
+            ranks = SampleRanks.of((found[kept], mate[kept]) for found, mate, kept in searches)
+            counted &= mated | (rows % thinning == diagonal)
+            cells = np.flatnonzero(counted & (rows < column) if is_symmetric else counted)
+            down, across = np.divmod(cells.astype(np.int32), entries)
+            return ranks, values.take(cells), down + block.start, across
+
+        parts = thread_map(of_block, row_blocks(probes, entries, _BLOCK_CELLS), matcher.name)
+        ranks = SampleRanks.joined([part[0] for part in parts])
+        values, *cells = (np.concatenate([part[at] for part in parts]) for at in (1, 2, 3))
+        del parts
+        sides = tuple(Grouped.of(names)[side] for names, side in zip(groups, cells, strict=False))
+        probe, entry = people[0][cells[0]], people[1][cells[1]]
+        trials = cls(matcher.name, values, matcher.kind, probe == entry, probe, entry, thinning)
+        return replace(trials, groups=sides, sample_ranks=ranks)
+
+    def sharing_with(self, other: Trials) -> Trials:
+        """These trials, holding the other's arrays of labels where they are equal, to save room."""
+        equal: dict[str, Any] = {
+            name: getattr(other, name)
+            for name in _ARRAYS[1:]
+            if np.array_equal(getattr(self, name), getattr(other, name))
+        }
+        return replace(self, **equal)
+
 
 def _searches(
     matcher: Matcher, rows: np.ndarray, mated: np.ndarray, counted: np.ndarray | bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each probe's counted values, and which are mated, from the arguments of `Trials.of_cells`."""
-    values, kept = np.asarray(matcher.values), np.broadcast_to(counted, mated.shape)
-    if np.ndim(rows) < 2:  # The rows of a long table.
-        cells = (places[kept[0, places]] for places in rows_by_person(rows))
-        return ((values[0, places], mated[0, places]) for places in cells)
-    is_square = len(kept) == kept.shape[1] and np.array_equal(mated, mated.T)
-    if is_square and not np.tril(kept).any():
-        # A pair that is listed once counts both ways in a search.
-        kept = kept | kept.T
-    return ((values[row, is_kept], mated[row, is_kept]) for row, is_kept in enumerate(kept))
+    values, rows, mated, kept = (
+        np.broadcast_to(array, mated.shape).ravel()
+        for array in (matcher.values[:], rows, mated, counted)
+    )
+    cells = (places[kept[places]] for places in rows_by_person(rows))
+    return ((values[places], mated[places]) for places in cells)
 
 
 def trials_of(scores: ScoreSet, matcher: Matcher, share: float = 1) -> Trials | None:

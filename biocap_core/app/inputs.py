@@ -30,6 +30,7 @@ from biocap_core.app.reading.files import (
     sha256,
 )
 from biocap_core.app.reading.labels import label_sources, read_labels
+from biocap_core.app.reading.lazy_matrix import Values, changed, kept_if_small
 from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
 from biocap_core.app.reading.request import NO_CODE, Request
 from biocap_core.app.reading.scores import named_score_sources, read_comparisons
@@ -298,7 +299,7 @@ def _as_declared(
     return {
         name: replace(
             output,
-            values=_without_codes(output.values[:], request.failure_codes(name)),
+            values=_without_codes(output.values, request.failure_codes(name)),
             kind="distances" if name in distances and output.kind != "ranks" else output.kind,
         )
         for name, output in outputs.items()
@@ -311,12 +312,12 @@ def _meant_by(wish: str, outputs: Mapping[str, Output]) -> list[str]:
     return [name for name in outputs if fnmatchcase(name, wish)] or headed
 
 
-def _without_codes(values: np.ndarray, codes: Iterable[str]) -> np.ndarray:
+def _without_codes(values: Any, codes: Iterable[str]) -> Values:
     """``values``, with NaN for each that is one of the numbers among ``codes``."""
     numbers = pd.to_numeric(pd.Series([c.replace(",", ".") for c in codes], dtype=object), "coerce")
     if numbers.isna().all():
         return values
-    values = np.array(values, np.result_type(values.dtype, np.float32))
     with np.errstate(over="ignore"):
-        values[np.isin(values, numbers.to_numpy(values.dtype))] = np.nan
-    return values
+        failures = numbers.to_numpy(np.result_type(values.dtype, np.float32))
+    values = values if isinstance(values, Values) else values[:]
+    return kept_if_small(changed(values, lambda v: np.where(np.isin(v, failures), np.nan, v)))

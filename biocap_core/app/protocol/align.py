@@ -10,6 +10,7 @@ from biocap_core.app.messages import WARNING, counted_examples, examples, option
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.protocol.people import People
 from biocap_core.app.reading.comparisons import Comparisons
+from biocap_core.app.reading.lazy_matrix import LazyMatrix, by_rows, kept_if_small, placed
 from biocap_core.app.reading.patterns import likely_patterns, people_by_pattern
 from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.roster import Roster
@@ -196,15 +197,31 @@ def _by_person(
     if not several_ids and pd.Index(keys).is_unique:
         return by_person
     notes.append(f"{name}: a person with several gallery entries gets the best of their scores.")
+    if comparisons.cells is None:
+        return replace(by_person, values=_best_columns(name, comparisons, person))
     order = np.argsort(keys, kind="stable")
     kept, starts = np.unique(keys[order], return_index=True)
-    scores = Matcher(
-        name, np.atleast_2d(comparisons.values[..., order]), kind=comparisons.kind
-    ).read()
-    best = np.fmax.reduceat(scores, starts, axis=1).reshape(*comparisons.values.shape[:-1], -1)
+    best = np.fmax.reduceat(comparisons.oriented(name, comparisons.values[order]), starts)
     best = best if comparisons.kind == "scores" else -best
-    cells = None if comparisons.cells is None else np.divmod(kept, len(distinct))
-    return replace(by_person, values=best, cells=cells)
+    return replace(by_person, values=best, cells=np.divmod(kept, len(distinct)))
+
+
+def _best_columns(name: str, matrix: Comparisons, person: np.ndarray) -> LazyMatrix:
+    """Values[probe, person], where ``person[entry]`` numbers the people from 0."""
+    matcher = Matcher(name, matrix.values, kind=matrix.kind)
+    order, sizes = np.argsort(person, kind="stable"), np.bincount(person)
+    starts = np.cumsum(sizes) - sizes
+    # People with as many entries are merged together, which is much quicker than one at a time.
+    entries = [order[starts[sizes == n] + np.arange(n)[:, None]] for n in np.unique(sizes)]
+    places = np.argsort(np.argsort(sizes, kind="stable"))
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        scores = matcher.read(rows)
+        parts = [np.fmax.reduce(scores.take(columns, axis=1), axis=1) for columns in entries]
+        best = parts[0] if len(parts) == 1 else np.hstack(parts).take(places, axis=1)
+        return best if matrix.kind == "scores" else -best
+
+    return by_rows(matrix.values, len(sizes), read)
 
 
 def _is_full(comparisons: Comparisons, gallery: pd.Index, beyond_lists: bool) -> bool:
@@ -249,16 +266,10 @@ def _placed(
     shape = (len(probes), width)
     limits.check_cells(shape[0] * shape[1], comparisons.source)
     limits.check_padding(shape[0] * shape[1], comparisons.values.size, comparisons.source)
-    in_order = all(
-        np.array_equal(a, np.arange(n)) for a, n in zip((rows, columns), shape, strict=True)
-    )
-    if cells is None and in_order:
-        # No copy, so a memory-mapped file stays on disk.
-        return Matcher(name, comparisons.values, kind=comparisons.kind)
-    values = np.full(shape, np.nan, np.result_type(comparisons.values.dtype, np.float32))
     if cells is None:
-        values[np.ix_(rows, columns)] = comparisons.values
+        values = kept_if_small(placed(comparisons.values, rows, columns, shape))
         return Matcher(name, values, kind=comparisons.kind)
+    values = np.full(shape, np.nan, np.result_type(comparisons.values.dtype, np.float32))
     if full:
         values.ravel()[(rows * width)[cells[0]] + columns[cells[1]]] = comparisons.values
         return Matcher(name, values, kind=comparisons.kind)

@@ -1,5 +1,6 @@
 """Scores of every sample against every sample: telling them by their pairs, and completing them."""
 
+import heapq
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from biocap_core.app.protocol.record import Mirroring
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
+from biocap_core.app.reading.lazy_matrix import placed, with_opposites
 from biocap_core.app.reading.request import Request
 
 SAMPLES_EXAMINED = 200
@@ -15,6 +17,9 @@ SAMPLES_EXAMINED = 200
 def probes_to_examine(comparisons: Comparisons) -> np.ndarray:
     """Some of the probes whose ID an entry has, whatever the order of the rows."""
     rows = np.flatnonzero(own_entries(comparisons) >= 0)
+    ids = comparisons.probes.ids[rows]
+    last = max(heapq.nsmallest(SAMPLES_EXAMINED, ids.tolist()), default="")
+    rows = rows[ids <= last]
     return rows[np.argsort(comparisons.probes.ids[rows])][:SAMPLES_EXAMINED]
 
 
@@ -92,15 +97,21 @@ def _filler(upper: np.ndarray, lower: np.ndarray) -> float | None:
 def mirrored(comparisons: Comparisons, how: Mirroring, request: Request) -> Comparisons:
     """Every sample on both sides, with each empty cell filled from its mirror image."""
     samples, columns = comparisons.probes.united(comparisons.entries)
-    count, values = len(samples), comparisons.values
-    is_in_order = comparisons.cells is None and np.array_equal(columns, np.arange(count))
-    if how != "both ways" or not is_in_order:
-        request.limits.check_cells(count**2, comparisons.source)
-        values = np.full((count, count), np.nan, np.result_type(values, np.float32))
-        values[comparisons.places[0], columns[comparisons.places[1]]] = comparisons.values
+    count = len(samples)
+    request.limits.check_cells(count**2, comparisons.source)
+    if comparisons.cells is None:
+        rows = np.arange(len(comparisons.probes))
+        values = placed(comparisons.values, rows, columns, (count, count))
+    else:
+        values = np.full((count, count), np.nan, np.result_type(comparisons.values.dtype, "f4"))
+        values[comparisons.cells[0], columns[comparisons.cells[1]]] = comparisons.values
     if how != "both ways":
         filler = None if how == "once" else _filler(*_both_ways(comparisons))
-        is_filler = (values == filler) & ~np.isnan(values.T)
-        values = np.where(np.isnan(values) | is_filler, values.T, values)
+
+        def filled(own: np.ndarray, opposite: np.ndarray) -> np.ndarray:
+            is_filler = filler is not None and (own == filler) & ~np.isnan(opposite)
+            return np.where(np.isnan(own) | is_filler, opposite, own)
+
+        values = with_opposites(values, filled)
     whole = Comparisons(comparisons.source, samples, samples, values, comparisons.kind)
     return replace(whole, column=comparisons.column, is_symmetric=True)

@@ -210,7 +210,11 @@ def _folded(inputs: dict[str, Comparisons], request: Request) -> dict[str, Compa
             grid = matcher.cells
             mated = None if matcher.mated is None else matcher.mated.reshape(shape)
             folded[name] = replace(
-                matcher, values=matcher.values.reshape(shape), cells=None, mated=mated, folds=None
+                matcher,
+                values=matcher.values[:].reshape(shape),
+                cells=None,
+                mated=mated,
+                folds=None,
             )
     return folded
 

@@ -41,15 +41,14 @@ def with_settings(inputs: dict[str, Comparisons], request: Request) -> dict[str,
 def barred(
     comparisons: Comparisons, persons: Persons, drop_self: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Masks like the values: the self-comparisons, and the others that --apart leaves out."""
-    rows, columns = comparisons.places
-    is_self = np.zeros(comparisons.values.shape, dtype=bool)
+    """The cells of the self-comparisons, and of the others that --apart leaves out."""
+    selves = alike = np.empty(0, np.intp)
     if drop_self:
-        is_self = own_entries(comparisons)[rows] == columns
-    if comparisons.probes.settings is None or comparisons.entries.settings is None:
-        return is_self, np.zeros_like(is_self)
-    keys = _person_and_setting(comparisons, persons)
-    return is_self, (keys[0][rows] == keys[1][columns]) & ~is_self
+        entries = np.arange(len(comparisons.entries))
+        selves = comparisons.cells_where_equal(own_entries(comparisons), entries)
+    if comparisons.probes.settings is not None and comparisons.entries.settings is not None:
+        alike = comparisons.cells_where_equal(*_person_and_setting(comparisons, persons))
+    return selves, np.setdiff1d(alike, selves, assume_unique=True)
 
 
 def countable_mates(

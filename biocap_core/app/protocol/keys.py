@@ -55,7 +55,7 @@ def _with_key(comparisons: Comparisons, key: Truth, request: Request) -> Compari
         )
         labels = np.asarray(key.is_mate, dtype=float)
         if not comparisons.has_ids and key.has_ids:
-            comparisons = _of_pairs(comparisons, key.probes, key.mates, comparisons.values)
+            comparisons = _of_pairs(comparisons, key.probes, key.mates, comparisons.values[:])
         return replace(
             comparisons, mated=labels, folds=comparisons.folds if key.folds is None else key.folds
         )

@@ -13,6 +13,7 @@ from biocap_core.app.protocol.self_comparisons import perfect_matches
 from biocap_core.app.protocol.sentence import left_out_clause, searches_sentence
 from biocap_core.app.protocol.trials_or_search import FULL_SEARCH_COVERAGE
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
+from biocap_core.app.reading.lazy_matrix import without
 from biocap_core.data import Matcher, Provenance, ScoreSet
 from biocap_core.trials import Trials
 
@@ -63,7 +64,9 @@ def _leave_out_barred(
         has_one_entry_each = len(set(persons[name][1])) == len(matcher.entries)
         if not is_barring and has_one_entry_each and matcher.coverage <= 1:
             continue
-        inputs[name], unmerged[name], counts, alone = _counted(name, decided)
+        inputs[name], trials, counts, alone = _counted(name, decided)
+        first = next(filter(None, unmerged.values()), None)
+        unmerged[name] = trials.sharing_with(first) if trials and first else trials
         left_out = max(left_out, counts)
         every, others, countable = countable_mates(matcher, persons[name], drop_self)
         unseen = (others > 0) & (countable == 0)
@@ -92,38 +95,48 @@ def _counted(
     )
     if is_full and request.labelled and comparisons.coverage < 1:
         comparisons = comparisons.as_matrix(request.limits)
-    is_self, is_alike = barred(comparisons, persons, decided.protocol.equal_ids_are_one_sample)
+    selves, alike = barred(comparisons, persons, decided.protocol.equal_ids_are_one_sample)
     alone = np.zeros(len(comparisons.probes), dtype=bool)
-    lacks_ids = request.apart_by_id and not is_self.any()
+    lacks_ids = request.apart_by_id and not len(selves)
     perfect = perfect_matches(name, comparisons, persons) if lacks_ids else None
     if perfect is not None:
-        is_self, is_alike = perfect, is_alike & ~perfect
-        rows, columns = comparisons.places
-        has_other = (persons[0][rows] == persons[1][columns]) & ~(is_self | is_alike)
-        alone = ~np.isin(np.arange(len(alone)), np.broadcast_to(rows, perfect.shape)[has_other])
+        selves, alike = perfect, np.setdiff1d(alike, perfect, assume_unique=True)
+        others = np.setdiff1d(comparisons.cells_where_equal(*persons), np.append(selves, alike))
+        alone = ~np.isin(np.arange(len(alone)), comparisons.at(others)[0])
         alone &= is_full or comparisons.coverage >= 1
-    counts = int(np.sum(~np.isnan(comparisons.values[is_self]))), int(is_alike.sum())
-    counted = ~(is_self | is_alike)
-    trials = None
-    if request.labelled and (is_full or comparisons.coverage >= 1):
-        rows, columns = comparisons.places
-        once = counted & (rows < columns) if comparisons.is_symmetric else counted
-        matcher = Matcher(name, np.atleast_2d(comparisons.values), kind=comparisons.kind)
-        groups = []
-        if request.group:
-            ids = comparisons.probes.ids
-            quietly, inputs = replace(request, notes=[]), [*decided.inputs.values()]
-            checked = groups_of_probes(ids, decided.names[name][0], inputs, quietly)
-            groups = [checked, checked] if comparisons.is_symmetric else [checked]
-        trials = Trials.of_cells(matcher, comparisons.places, persons, once, groups)
-        # Each file numbers its people in its own order, and two matchers are paired by name.
-        numbers, first = np.unique(np.concatenate(persons), return_index=True)
-        people = np.full(numbers[-1] + 1, "", object)
-        people[numbers] = np.concatenate(decided.names[name])[first]
-        trials = replace(trials, people=people)
-    if counted.all():
-        return comparisons, trials, counts, alone
+    counts = int(np.sum(~np.isnan(comparisons.at(selves)[2]))), len(alike)
+    left_out = np.sort(np.append(selves, alike))
+    has_trials = request.labelled and (is_full or comparisons.coverage >= 1)
+    trials = _trials(name, comparisons, left_out, decided) if has_trials else None
+    if len(left_out) and comparisons.cells is None:
+        comparisons = replace(comparisons, values=without(comparisons.values, left_out))
+    elif len(left_out):
+        comparisons = comparisons.of_values(_counted_rows(comparisons, left_out))
+    return comparisons, trials, counts, alone
+
+
+def _counted_rows(table: Comparisons, left_out: np.ndarray) -> np.ndarray:
+    counted = np.ones(len(table.values), bool)
+    counted[left_out] = False
+    return counted
+
+
+def _trials(name: str, comparisons: Comparisons, left_out: np.ndarray, decided: Decided) -> Trials:
+    """The 1:1 trials of a full search, without the cells that are ``left_out``."""
+    persons, request, groups = decided.persons[name], decided.request, []
+    if request.group:
+        quietly, inputs = replace(request, notes=[]), [*decided.inputs.values()]
+        checked = groups_of_probes(comparisons.probes.ids, decided.names[name][0], inputs, quietly)
+        groups = [checked, checked] if comparisons.is_symmetric else [checked]
     if comparisons.cells is None:
-        values = np.where(counted, comparisons.values, np.nan)
-        return replace(comparisons, values=values), trials, counts, alone
-    return comparisons.of_values(counted), trials, counts, alone
+        matcher = Matcher(name, comparisons.values, kind=comparisons.kind)
+        trials = Trials.of_matrix(matcher, persons, left_out, comparisons.is_symmetric, groups)
+    else:
+        matcher = Matcher(name, comparisons.values[None], kind=comparisons.kind)
+        counted = _counted_rows(comparisons, left_out)
+        trials = Trials.of_cells(matcher, comparisons.cells, persons, counted, groups)
+    # Each file numbers its people in its own order, and two matchers are paired by name.
+    numbers, first = np.unique(np.concatenate(persons), return_index=True)
+    people = np.full(numbers[-1] + 1, "", object)
+    people[numbers] = np.concatenate(decided.names[name])[first]
+    return replace(trials, people=people)

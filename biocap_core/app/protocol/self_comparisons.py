@@ -98,16 +98,15 @@ def is_of_one_set(inputs: dict[str, Comparisons], truth: Truth, request: Request
 
 
 def perfect_matches(name: str, comparisons: Comparisons, persons: Persons) -> np.ndarray | None:
-    """A mask like the values, if each probe has just one mate with the best score of all.
+    """The cells of the mates with the best score of all, if each probe has just one.
 
     Under --apart id, and with no ID to go by, that one is the probe itself.
     """
     if len(comparisons.probes) < _FEWEST_PROBES or comparisons.kind == "ranks":
         return None
-    rows, columns = comparisons.places
-    mated = persons[0][rows] == persons[1][columns]
-    probe = np.broadcast_to(rows, mated.shape)[mated]
-    scores = comparisons.oriented(name, comparisons.values[mated])
+    mated = comparisons.cells_where_equal(*persons)
+    probe, _, values = comparisons.at(mated)
+    scores = comparisons.oriented(name, values)
     best = np.full(len(comparisons.probes), -np.inf)
     np.fmax.at(best, probe, scores)
     is_best = scores == best[probe]
@@ -117,5 +116,4 @@ def perfect_matches(name: str, comparisons: Comparisons, persons: Persons) -> np
         return None
     if scores[is_best].min() <= others.max() or 2 * len(others) < len(comparisons.probes):
         return None
-    mated[mated] = is_best
-    return mated
+    return mated[is_best]

@@ -45,8 +45,8 @@ def trial_set(decided: Decided) -> TrialSet:
                 is_sparse = 3 * len(np.unique(persons[0][rows[mated]])) > 2 * int(mated.sum())
                 unnamed.append((table, is_sparse))
         drop_self = decided.protocol.equal_ids_are_one_sample and table.has_ids
-        is_self, is_alike = (mask & mated for mask in barred(table, persons, drop_self))
-        counted &= ~(is_self | is_alike)
+        selves, alike = (cells[mated[cells]] for cells in barred(table, persons, drop_self))
+        counted[selves] = counted[alike] = False
         _check_both_kinds(table, mated[counted])
         probe, entry = rows[counted], columns[counted]
         names = {"probe": (table.probes.ids, probe), "gallery": (table.entries.ids, entry)}
@@ -66,7 +66,7 @@ def trial_set(decided: Decided) -> TrialSet:
             )
         )
         if not sentence:
-            left_out = left_out_clause(int(is_self.sum()), int(is_alike.sum()), request.apart)
+            left_out = left_out_clause(len(selves), len(alike), request.apart)
             sentence = trials_sentence(matchers[0], are_named, left_out)
             probes = len(np.unique(rows[counted])), len(np.unique(rows[counted & mated]))
     if unnamed:
@@ -111,7 +111,9 @@ def new_trials(inputs: dict[str, Comparisons]) -> TrialSet:
             "gallery": as_ids(table.entries.ids)[columns],
         }
         unknown = np.zeros(len(rows), dtype=bool)
-        matchers.append(Trials(name, table.values, table.kind, unknown, rows, columns, names=names))
+        matchers.append(
+            Trials(name, table.values[:], table.kind, unknown, rows, columns, names=names)
+        )
     return TrialSet(tuple(matchers), len(matchers[0].names["probe"].categories), 0)
 
 

@@ -81,7 +81,7 @@ def _are_a_tail(
 
     If they were cut off ``by_threshold``, they are densest at the very edge.
     """
-    scores = comparisons.oriented("", comparisons.values)
+    scores = comparisons.oriented("", comparisons.values[:])
     counted = is_non_mated & np.isfinite(scores)
     if counted.sum() < 30:
         return False

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.options.limits import Limits
+from biocap_core.app.reading.lazy_matrix import Values, picked
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.tables.ids import id_text
-from biocap_core.data import Kind, Matcher
+from biocap_core.data import Kind, Matcher, turns
 
 #: How it is known which side holds the probes: by columns' names, by a format's order, or not.
 Sides = Literal["named", "by position", "unknown"]
@@ -27,6 +28,7 @@ class Comparisons:
     source
         What messages call the input.
     values : ndarray, shape (P, G), or (rows,) for a long table
+        A matrix may be mapped or a `LazyMatrix`, and too large to copy or to have a mask.
     cells
         For a long table, the position in ``probes`` and in ``entries`` of each value.
     column, heading
@@ -60,7 +62,7 @@ class Comparisons:
     source: str
     probes: Roster
     entries: Roster
-    values: np.ndarray
+    values: Values
     kind: Kind = "scores"
     cells: tuple[np.ndarray, np.ndarray] | None = None
     column: str | None = None
@@ -122,6 +124,25 @@ class Comparisons:
         """The share of all pairs of a probe and an entry that have a cell."""
         return self.values.size / (len(self.probes) * len(self.entries))
 
+    def cells_where_equal(self, of_probes: np.ndarray, of_entries: np.ndarray) -> np.ndarray:
+        """The cells whose probe and entry have one key, such as their person.
+
+        They are given as rising positions in the flattened values.
+        """
+        if self.cells is not None:
+            return np.flatnonzero(of_probes[self.cells[0]] == of_entries[self.cells[1]])
+        order = np.argsort(of_entries, kind="stable")
+        first, last = (np.searchsorted(of_entries[order], of_probes, s) for s in ("left", "right"))
+        rows = np.repeat(np.arange(len(of_probes)), last - first)
+        return rows * len(of_entries) + order[first[rows] + turns(rows)]
+
+    def at(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The probe, the entry and the value of each of these positions in the flattened values."""
+        if self.cells is not None:
+            return self.cells[0][cells], self.cells[1][cells], self.values[cells]
+        rows, columns = np.divmod(cells, len(self.entries))
+        return rows, columns, self.values[rows, columns]
+
     def oriented(self, name: str, values: np.ndarray) -> np.ndarray:
         """Some of the values, so that higher is better and a failure is NaN."""
         if not values.size:
@@ -146,7 +167,9 @@ class Comparisons:
             return self
         sides = replace(self, probes=self.probes.take(probes), entries=self.entries.take(entries))
         if self.cells is None:
-            return sides.of_values(np.ix_(probes, entries))
+            values = picked(self.values, np.flatnonzero(probes), np.flatnonzero(entries))
+            facts = {name: fact[np.ix_(probes, entries)] for name, fact in self.by_row.items()}
+            return replace(sides, values=values, other_flags={}, **facts)
         rows, columns = self.cells
         cells = (np.cumsum(probes) - 1)[rows], (np.cumsum(entries) - 1)[columns]
         return replace(sides, cells=cells).of_values(probes[rows] & entries[columns])
@@ -165,7 +188,7 @@ class Comparisons:
         """A long table. A matrix's empty cells get no row."""
         if self.cells is not None:
             return self
-        rows, columns = np.nonzero(~np.isnan(self.values))
+        rows, columns = np.nonzero(~np.isnan(self.values[:]))
         return replace(self.of_values((rows, columns)), cells=(rows, columns))
 
     def as_matrix(self, limits: Limits) -> Comparisons:

@@ -178,11 +178,11 @@ def unnamed_label(files: ScoreFiles) -> Findings:
         for name, flags in () if has_truth or not matcher.has_ids else matcher.other_flags.items():
             rows, entries = matcher.places
             is_own = own_entries(matcher)[rows] == entries
-            fits = 0.15 < _separation(matcher.values, flags == 1) < 0.5
+            fits = 0.15 < _separation(matcher.values[:], flags == 1) < 0.5
             if (
                 fits
                 and np.mean(is_own[flags == 1]) < 0.2
-                and _separation(matcher.values, is_own) < 0.2
+                and _separation(matcher.values[:], is_own) < 0.2
             ):
                 yield Doubt(
                     f"{matcher.source}: column {name!r} seems to mark the mates, and equal IDs do "

@@ -57,10 +57,8 @@ def same_sample(decided: Decided) -> Findings:
 def _self_evidence(name: str, comparisons: Comparisons, persons: Persons) -> float:
     """From 0.5 to 1, how far the scores of equal IDs stand above those of the other mates."""
     own_entry = own_entries(comparisons)
-    rows, columns = comparisons.places
-    mated = persons[0][rows] == persons[1][columns]
-    rows, columns = (np.broadcast_to(side, mated.shape)[mated] for side in (rows, columns))
-    scores = comparisons.oriented(name, comparisons.values[mated])
+    rows, columns, values = comparisons.at(comparisons.cells_where_equal(*persons))
+    scores = comparisons.oriented(name, values)
     is_own = own_entry[rows] == columns
     scored = ~np.isnan(scores)
     own_scores, other_scores = scores[is_own & scored], scores[~is_own & scored]

@@ -142,7 +142,7 @@ def own_decision(decided: Decided) -> Findings:
             decided.are_people_named and matcher.probes.people is not None
         ):
             continue
-        scores, label = matcher.oriented(name, matcher.values), matcher.label_name
+        scores, label = matcher.oriented(name, matcher.values[:]), matcher.label_name
         marked, rest = (scores[(matcher.mated == side) & ~np.isnan(scores)] for side in (1, 0))
         by_ids = _contradicts_equal_ids(matcher)
         is_cut = by_ids and marked.min(initial=np.inf) > rest.max(initial=-np.inf)

@@ -23,7 +23,7 @@ from biocap_core.app.protocol.checks.scores import AllScored, Scored
 from biocap_core.app.protocol.record import Protocol
 from biocap_core.app.protocol.settle import settle
 from biocap_core.app.protocol.trial_set import TrialSet
-from biocap_core.app.reading.comparisons import Comparisons
+from biocap_core.app.reading.comparisons import Comparisons, sharing_ids
 from biocap_core.app.reading.files import (
     load_npy,
     one_path,
@@ -191,6 +191,7 @@ def _read(
 ) -> ScoreFiles:
     """Each matcher, with its probes first, and the truth and the labels."""
     inputs: dict[str, Comparisons] = {}
+    request.unpacker.expect(source for source in named.values() if isinstance(source, Path))
     with request.checking_columns():
         for name, source in progress(named.items(), "Reading", len(named)):
             for matcher in _matchers_of(name, source, non_mated.get(name), request):
@@ -200,7 +201,7 @@ def _read(
                         f"{inputs[key].source} and {matcher.source} both hold a matcher {key!r}; "
                         "rename one, or leave a column or sheet out with --column ignore=NAME"
                     )
-                inputs[key] = matcher
+                inputs[key] = sharing_ids(matcher, next(iter(inputs.values()), matcher))
         truth = None if truth is None else read_truth(truth, inputs.values(), request)
         labels = {side: read_labels(source, request) for side, source in labels.items()}
     inputs = _as_declared(inputs, distances, request)

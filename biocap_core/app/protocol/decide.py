@@ -84,7 +84,7 @@ def decide(inputs: dict[str, Comparisons], truth: Truth | None, request: Request
     person_of = (truth.person_of if truth and are_trials else None) or {}
     names = {
         name: (
-            renamed(people.sought_by(matcher.probes.ids), person_of),
+            renamed(people.of_probes(matcher), person_of),
             renamed(people.of_entries(matcher), person_of),
         )
         for name, matcher in inputs.items()

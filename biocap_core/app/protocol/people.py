@@ -44,6 +44,13 @@ class People:
             people = renamed(comparisons.entries.ids, self._of_entry)
         return renamed(people, self._same)
 
+    def of_probes(self, comparisons: Comparisons) -> np.ndarray:
+        """`sought_by` for a matcher's own probes."""
+        probes = comparisons.probes
+        if self.mate_of is None and probes.people is not None and _tells(probes, "people"):
+            return probes.people
+        return self.sought_by(probes.ids)
+
     def sought_by(self, probes: Iterable[str]) -> np.ndarray:
         """The person whom each probe should find, or ``""``."""
         if self.mate_of is not None:
@@ -99,13 +106,15 @@ class People:
 def by_id(sides: Iterable[tuple[str, Roster]], fact: str) -> dict[str, str]:
     """One of a roster's `FACTS` for each ID, on which all the inputs must agree."""
     merged: dict[str, str] = {}
+    # Matchers often share their arrays, which then need no second look.
+    distinct: dict[tuple[int, int], tuple[str, Roster]] = {}
     for source, side in sides:
+        if _tells(side, fact):
+            distinct.setdefault((id(side.ids), id(getattr(side, fact))), (source, side))
+    for source, side in distinct.values():
         facts = getattr(side, fact)
-        # A table that names people alone repeats them as its IDs, which says nothing of others'.
-        if facts is None or (fact == "people" and np.array_equal(side.ids, facts)):
-            continue
         facts = facts if fact == "people" else plain_whole_numbers(facts)
-        for sample, value in zip(side.ids, facts, strict=True):
+        for sample, value in zip(side.ids.tolist(), facts.tolist(), strict=True):
             if (value or fact == "people") and merged.setdefault(sample, value) != value:
                 what = "person" if fact == "people" else fact[:-1]
                 raise InputError(
@@ -113,6 +122,12 @@ def by_id(sides: Iterable[tuple[str, Roster]], fact: str) -> dict[str, str]:
                     f"{merged[sample]!r} elsewhere"
                 )
     return merged
+
+
+def _tells(side: Roster, fact: str) -> bool:
+    """A table that names people alone repeats them as its IDs, which says nothing of others'."""
+    facts = getattr(side, fact)
+    return facts is not None and not (fact == "people" and np.array_equal(side.ids, facts))
 
 
 def linked_groups(first: np.ndarray, second: np.ndarray, samples: int) -> np.ndarray:

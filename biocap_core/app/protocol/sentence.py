@@ -45,8 +45,8 @@ def searches_sentence(
 def trials_sentence(trials: Trials, people_are_named: bool, left_out: str) -> str:
     """The sentence for a list of 1:1 trials."""
     mated = int(trials.mated.sum())
-    people = len(np.union1d(trials.probe_person, trials.gallery_person))
-    among = f", among {_people(people)}" if people_are_named else ""
+    people = np.count_nonzero(np.bincount(np.append(trials.probe_person, trials.gallery_person)))
+    among = f", among {_people(int(people))}" if people_are_named else ""
     return (
         f"{len(trials.mated):,} trials of one sample against another, {mated:,} mated and "
         f"{len(trials.mated) - mated:,} not{among}{left_out}."

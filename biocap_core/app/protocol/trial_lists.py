@@ -1,6 +1,7 @@
 """Applying the protocol of a list of 1:1 trials."""
 
 import numpy as np
+import pandas as pd
 
 from biocap_core.app.messages import WARNING
 from biocap_core.app.protocol.decide import Decided
@@ -11,8 +12,10 @@ from biocap_core.app.protocol.sentence import left_out_clause, trials_sentence
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
+from biocap_core.app.reading.once import once_per_array
 from biocap_core.app.reading.patterns import pattern_option
 from biocap_core.app.reading.request import Request
+from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.tables.ids import as_ids
 from biocap_core.data import Provenance
 from biocap_core.errors import InputError
@@ -42,17 +45,17 @@ def trial_set(decided: Decided) -> TrialSet:
             mated = table.mated == 1
             if not are_named:
                 persons = _linked_people(table, mated, counted, request)
-                is_sparse = 3 * len(np.unique(persons[0][rows[mated]])) > 2 * int(mated.sum())
+                is_sparse = 3 * _count_distinct(persons[0][rows[mated]]) > 2 * int(mated.sum())
                 unnamed.append((table, is_sparse))
         drop_self = decided.protocol.equal_ids_are_one_sample and table.has_ids
         selves, alike = (cells[mated[cells]] for cells in barred(table, persons, drop_self))
         counted[selves] = counted[alike] = False
         _check_both_kinds(table, mated[counted])
         probe, entry = rows[counted], columns[counted]
-        names = {"probe": (table.probes.ids, probe), "gallery": (table.entries.ids, entry)}
-        names |= {"person": (sides[0], probe), "gallery_person": (sides[1], entry)}
+        names = {"probe": _ids_at(table.probes, probe), "gallery": _ids_at(table.entries, entry)}
+        names |= {"person": _as_ids(sides[0])[probe], "gallery_person": _as_ids(sides[1])[entry]}
         if table.folds is not None:
-            names["fold"] = table.folds, np.flatnonzero(counted)
+            names["fold"] = as_ids(table.folds)[counted]
         matchers.append(
             Trials(
                 name,
@@ -62,13 +65,13 @@ def trial_set(decided: Decided) -> TrialSet:
                 persons[0][probe],
                 persons[1][entry],
                 groups=groups_of_trials(table, sides[0], counted, request),
-                names={key: as_ids(ids)[at] for key, (ids, at) in names.items()},
+                names=names,
             )
         )
         if not sentence:
             left_out = left_out_clause(len(selves), len(alike), request.apart)
             sentence = trials_sentence(matchers[0], are_named, left_out)
-            probes = len(np.unique(rows[counted])), len(np.unique(rows[counted & mated]))
+            probes = _count_distinct(probe), _count_distinct(rows[counted & mated])
     if unnamed:
         request.notes.append(_unnamed_note(unnamed))
     _note_different_trials(matchers, request.notes)
@@ -77,6 +80,21 @@ def trial_set(decided: Decided) -> TrialSet:
         _refuse_unequal_lists(matchers, inputs)
         request.notes.append("The lists have no IDs, so they are fused row by row.")
     return TrialSet(tuple(matchers), *probes, Provenance(compared=sentence), go_by_order)
+
+
+@once_per_array
+def _as_ids(people: np.ndarray) -> pd.Categorical:
+    return as_ids(pd.Series(people, dtype=object))
+
+
+def _ids_at(side: Roster, places: np.ndarray) -> pd.Categorical:
+    if side.index.is_unique:
+        return pd.Categorical.from_codes(places, side.index, validate=False)
+    return as_ids(side.ids)[places]
+
+
+def _count_distinct(numbers: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(numbers)))
 
 
 def _refuse_unequal_lists(matchers: list[Trials], inputs: dict[str, Comparisons]) -> None:
@@ -106,10 +124,7 @@ def new_trials(inputs: dict[str, Comparisons]) -> TrialSet:
     matchers = []
     for name, table in inputs.items():
         rows, columns = table.places
-        names = {
-            "probe": as_ids(table.probes.ids)[rows],
-            "gallery": as_ids(table.entries.ids)[columns],
-        }
+        names = {"probe": _ids_at(table.probes, rows), "gallery": _ids_at(table.entries, columns)}
         unknown = np.zeros(len(rows), dtype=bool)
         matchers.append(
             Trials(name, table.values[:], table.kind, unknown, rows, columns, names=names)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.options.values import SIDES
+from biocap_core.app.reading.once import once_per_array
 from biocap_core.data import Provenance
 from biocap_core.trials import Trials
 
@@ -65,6 +66,8 @@ class TrialSet:
 
 def _rows_of(wanted: Trials, trials: Trials) -> np.ndarray:
     """Where each of the ``wanted`` trials is among ``trials``, or −1. The sides may be swapped."""
+    if _are_in_step(wanted, trials):
+        return np.arange(len(wanted.mated))
     ids = (listed.names[side].categories for listed in (wanted, trials) for side in SIDES)
     known = pd.Index(pd.unique(np.concatenate(list(ids))))
 
@@ -85,9 +88,20 @@ def _rows_of(wanted: Trials, trials: Trials) -> np.ndarray:
     return rows
 
 
+def _are_in_step(first: Trials, second: Trials) -> bool:
+    """Whether two lists are plainly the same trials in the same order, as most are."""
+    return np.array_equal(first.mated, second.mated) and all(
+        np.array_equal(first.names[side].codes, second.names[side].codes)
+        and first.names[side].categories.equals(second.names[side].categories)
+        for side in SIDES
+    )
+
+
+@once_per_array
 def person_numbers(probes: np.ndarray, entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the people named on both sides alike. Each ``""`` is a stranger of their own."""
     names = np.concatenate([probes, entries]).astype(object)
     numbers, distinct = pd.factorize(names)
-    numbers[names == ""] = len(distinct) + np.arange(np.sum(names == ""))
+    strangers = np.flatnonzero(np.append(distinct == "", False)[numbers])
+    numbers[strangers] = len(distinct) + np.arange(len(strangers))
     return numbers[: len(probes)].astype(np.int32), numbers[len(probes) :].astype(np.int32)

@@ -106,9 +106,7 @@ def _mates_suggest_trials(
     comparisons: Comparisons, people: People, truth: Truth | None, request: Request
 ) -> bool:
     """Whether a sparse table without labels holds trials, to judge by where its mates are."""
-    persons = person_numbers(
-        people.sought_by(comparisons.probes.ids), people.of_entries(comparisons)
-    )
+    persons = person_numbers(people.of_probes(comparisons), people.of_entries(comparisons))
     rows, columns = comparisons.places
     mated = persons[0][rows] == persons[1][columns]
     lengths, mates = np.bincount(rows), np.bincount(rows, mated)

@@ -276,7 +276,13 @@ def sides_of_trials(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def own_entries(comparisons: Comparisons) -> np.ndarray:
     """For each probe, the gallery entry with its ID, or −1. IDs that repeat name no sample."""
-    entries = comparisons.entries.index
-    if not entries.is_unique:
-        return np.full(len(comparisons.probes), -1)
-    return entries.get_indexer(comparisons.probes.index)
+    return comparisons.entries.places_of(comparisons.probes)
+
+
+def sharing_ids(matcher: Comparisons, other: Comparisons) -> Comparisons:
+    """The matcher with the other's own arrays of IDs where they are equal, to share the work."""
+    probes, entries = (
+        replace(side, ids=known.ids) if np.array_equal(side.ids, known.ids) else side
+        for side, known in ((matcher.probes, other.probes), (matcher.entries, other.entries))
+    )
+    return replace(matcher, probes=probes, entries=entries)

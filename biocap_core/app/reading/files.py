@@ -13,7 +13,9 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -24,11 +26,16 @@ from biocap_core.app.options.limits import DEFAULT_LIMITS, Limits
 from biocap_core.app.options.sources import Source
 from biocap_core.app.reading.matlab import load_mat
 from biocap_core.errors import InputError
+from biocap_core.parallel import thread_map
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+# A gzip file that unpacks to more than this is measured before it is loaded.
+_MOST_BYTES_UNMEASURED = 2**28
+# The compressed size of the files that are unpacked side by side.
+_MOST_BYTES_AHEAD = 2**25
 # macOS adds these beside the real files of an archive.
 _CLUTTER = ("._", ".DS_Store")
 _DIGITS = re.compile(r"([0-9]+)")
@@ -161,11 +168,47 @@ def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS) -> bytes:
         if path.suffix.lower() != ".gz":
             return path.read_bytes()
         with gzip.open(path) as file:
+            most = min(limits.max_bytes, _MOST_BYTES_UNMEASURED)
+            data = file.read(most + 1)
+            if len(data) <= most:
+                return data
+            del data
             # A gzip file's stated size wraps at 4 GB. Seeking measures it and keeps nothing.
-            size = file.seek(limits.max_bytes + 1)
-            limits.check_bytes(size, path)
+            limits.check_bytes(file.seek(limits.max_bytes + 1), path)
             file.rewind()
             return file.read()
+
+
+class Unpacker:
+    """Reads files as `read_bytes` does, and with a compressed one unpacks the next few at once."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._expected: list[Path] = []
+        self._unpacked: dict[Path, bytes | None] = {}
+
+    def expect(self, paths: Iterable[Path]) -> None:
+        """Say which files are to be read, in order."""
+        self._expected = [path for path in paths if path.suffix.lower() == ".gz" and path.is_file()]
+
+    def read(self, path: Path) -> bytes:
+        """The contents of a file."""
+        if path in self._expected:
+            del self._expected[: self._expected.index(path)]
+            sizes = accumulate(later.stat().st_size for later in self._expected)
+            batch = self._expected[: sum(size <= _MOST_BYTES_AHEAD for size in sizes)]
+            del self._expected[: len(batch)]
+            self._unpacked = dict(
+                zip(batch, thread_map(self._small, batch, "Unpacking"), strict=True)
+            )
+        return self._unpacked.pop(path, None) or read_bytes(path, self._limits)
+
+    def _small(self, path: Path) -> bytes | None:
+        """Any file that is damaged, or unpacks to a great size, waits for its turn."""
+        with suppress(InputError):
+            most = min(self._limits.max_bytes, 20 * path.stat().st_size)
+            return read_bytes(path, replace(self._limits, max_bytes=most))
+        return None
 
 
 def _only_file_in_zip(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:

@@ -1,5 +1,6 @@
 """Labels that stand for nobody: those given to --ignore, and those that look as if they should."""
 
+import re
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -23,6 +24,7 @@ _PLACEHOLDERS |= joined("unknown unidentified", "person subject speaker face use
 _PLACEHOLDER_CODES = frozenset(
     {"-1", "-1.0", "?", "-", "n/a", "#n/a", str(2**32 - 1), str(2**64 - 1)}
 )
+_DIGIT = re.compile("[0-9]")
 
 
 class Ignored:
@@ -84,10 +86,14 @@ def placeholders(labels: Iterable[str]) -> list[str]:
     """The labels, among these distinct ones, that people write where they have no name."""
     labels = list(labels)
     # Among other negative numbers, -1 is one more.
-    counts_down = {"-2", "-3"} <= set(labels)
+    counts_down = "-2" in labels and "-3" in labels
     return [
         label
         for label in labels
         if (label.lower() in _PLACEHOLDER_CODES and not counts_down)
-        or (not label[-1:].isdigit() and label != "Nan" and name_key(label) in _PLACEHOLDERS)
+        or (not _has_number(label) and label != "Nan" and name_key(label) in _PLACEHOLDERS)
     ]
+
+
+def _has_number(label: str) -> bool:
+    return label[-1:].isdigit() or _DIGIT.search(label) is not None

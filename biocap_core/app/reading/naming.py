@@ -7,6 +7,7 @@ import pandas as pd
 
 from biocap_core.app.messages import WARNING, counted_examples, examples, option_text, with_ids
 from biocap_core.app.reading.labels import Labels, header_note
+from biocap_core.app.reading.once import once_per_array
 from biocap_core.app.reading.patterns import pattern_option, people_by_pattern
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.roster import Roster
@@ -112,19 +113,30 @@ def with_pattern(roster: Roster, source: str, reader: Reader, are_probes: bool =
         pattern = reader.usual_pattern
     if pattern is None or names is None:
         return roster
-    people = np.array(people_by_pattern(names.tolist(), pattern, source), dtype=object)
+    people, found = _people_by_pattern(names, pattern, source=source)
     if not (people.any() if reader.pattern else people.all()):
         return roster
-    if len(set(people) - {""}) == 1 and len(set(names)) > 3 and reader.labelled and not are_probes:
+    if len(found) == 1 and len(set(names)) > 3 and reader.labelled and not are_probes:
         raise InputError(
-            f"{source}: {option_text('pattern', pattern)} makes one person, {max(people)!r}, of "
+            f"{source}: {option_text('pattern', pattern)} makes one person, {max(found)!r}, of "
             f"{examples(names)}; pass another, such as {pattern_option(names)}"
         )
-    people[people == ""] = None
     # A list of file names is no list of people: the pattern has found those in it.
     if not roster.has_ids and pd.Index(names).is_unique:
         return replace(roster, ids=names, people=people, has_ids=True)
     return replace(roster, people=people)
+
+
+@once_per_array
+def _people_by_pattern(
+    names: np.ndarray, pattern: str, *, source: str
+) -> tuple[np.ndarray, set[str]]:
+    """The person in each name, or None; and the distinct people."""
+    # With one object for all of a person's samples, comparing them later is quick.
+    distinct: dict[str, str | None] = {"": None}
+    people = people_by_pattern(names.tolist(), pattern, source)
+    shared = np.fromiter(map(distinct.setdefault, people, people), object, len(people))
+    return shared, distinct.keys() - {""}
 
 
 def groups_of(roster: Roster, people: np.ndarray, reader: Reader) -> np.ndarray:

@@ -21,10 +21,7 @@ def people_by_pattern(
     texts = [name.replace("\\", "/") for name in names]
     has_folders = "/" in pattern or (PERSON in pattern and "\\" in pattern)
     texts = texts if has_folders else [text.rpartition("/")[2] for text in texts]
-    readings = {
-        reading: [_person(reading.search(text)) for text in texts]
-        for reading in _readings(pattern, spans_folders)
-    }
+    readings = {reading: _people(reading, texts) for reading in _readings(pattern, spans_folders)}
     # A reading that finds one person alone cannot be the one that is meant.
     plausible = [(reading, found) for reading, found in readings.items() if len(set(found)) > 1]
     (first, people), *others = plausible or list(readings.items())[:1]
@@ -63,10 +60,9 @@ def pattern_option(names: Iterable[str]) -> str:
     return option_text("pattern", likely[0]) if likely else "--pattern"
 
 
-def _person(match: re.Match[str] | None) -> str:
-    if match is None:
-        return ""
-    return match["person" if "person" in match.re.groupindex else 1] or ""
+def _people(reading: re.Pattern[str], texts: list[str]) -> list[str]:
+    group = reading.groupindex.get("person", 1)
+    return [(match and match[group]) or "" for match in map(reading.search, texts)]
 
 
 def _plain(reading: re.Pattern[str]) -> str:
@@ -86,6 +82,9 @@ def _readings(pattern: str, spans_folders: bool) -> list[re.Pattern[str]]:
             parts = [wild.get(piece, re.escape(piece)) for piece in pieces]
             parts[last] = in_star + star if pieces[last] == "*" else parts[last]
             readings.append(re.compile(f"^{''.join(parts)}$", re.IGNORECASE))
+        parts_of_path = "".join(pieces).replace(PERSON, "*").split("/")
+        if not spans_folders and all(part.count("*") < 2 for part in parts_of_path):
+            del readings[1]  # Each wildcard has just one length that fits.
         if pieces[:3] == ["", "*", "/"] and not spans_folders:
             # Or the first * may stand for all the folders above.
             readings.append(re.compile(f"^.*{''.join(parts[2:])}$", re.IGNORECASE))

@@ -12,6 +12,7 @@ from biocap_core.app.messages import examples, option_text, with_ids
 from biocap_core.app.options.inputs import PeopleOptions
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.reading.columns import Columns
+from biocap_core.app.reading.files import Unpacker
 from biocap_core.app.reading.junk_labels import Ignored
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.reading.roles import FileReading, Roles, Usual
@@ -38,6 +39,7 @@ class Reader:
     ignored: Ignored
     code_page: CodePage
     limits: Limits
+    unpacker: Unpacker
     labelled: bool
     pattern: str | None
     apart: str | None
@@ -59,6 +61,7 @@ class Reader:
             ignored=Ignored(options.ignore, remembered.ignore),
             code_page=CodePage(options.encoding or remembered.encoding),
             limits=options.limits,
+            unpacker=Unpacker(options.limits),
             labelled=labelled,
             pattern=options.pattern,
             usual_pattern=remembered.pattern
@@ -96,7 +99,9 @@ class Reader:
             names, filter(None, map(name_key, (self.setting or "", self.group or "")))
         )
         sheets = self.columns.ignored_sheets
-        return Opener(known, self.code_page, self.limits, sheets, notation or Notation())
+        return Opener(
+            known, self.code_page, self.limits, self.unpacker.read, sheets, notation or Notation()
+        )
 
     def table(self, source: Path | pd.DataFrame, names: Collection[str], name: str) -> Table:
         """The one table in a source."""

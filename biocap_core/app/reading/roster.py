@@ -11,6 +11,7 @@ import pandas as pd
 
 from biocap_core.app.messages import examples
 from biocap_core.app.reading import contents, names
+from biocap_core.app.reading.once import once_per_array
 from biocap_core.app.reading.roles import Roles
 from biocap_core.app.reading.tables.ids import name_key
 
@@ -63,10 +64,10 @@ class Roster:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @cached_property
+    @property
     def index(self) -> pd.Index:
         """The IDs, for looking them up."""
-        return pd.Index(self.ids, dtype=object)
+        return _index(self.ids)
 
     @cached_property
     def is_numbered(self) -> bool:
@@ -95,6 +96,10 @@ class Roster:
         facts = {fact: values[which] for fact, values in self.facts.items()}
         return replace(self, ids=self.ids[which], **facts)
 
+    def places_of(self, other: Roster) -> np.ndarray:
+        """The place here of each of the other's samples, or −1. IDs that repeat name no sample."""
+        return _places(self.ids, other.ids)
+
     def united(self, other: Roster) -> tuple[Roster, np.ndarray]:
         """These samples and then the other's new ones; and the place there of each of its own."""
         ids = np.append(self.ids, other.ids[~other.index.isin(self.index)])
@@ -105,6 +110,17 @@ class Roster:
             for where, known in ((places, other), (slice(len(self)), self)):
                 facts[fact][where] = known.facts.get(fact, facts[fact][where])
         return Roster(ids, **facts, has_ids=self.has_ids), places
+
+
+@once_per_array
+def _index(ids: np.ndarray) -> pd.Index:
+    return pd.Index(ids, dtype=object, copy=True)
+
+
+@once_per_array
+def _places(known: np.ndarray, sought: np.ndarray) -> np.ndarray:
+    index = _index(known)
+    return index.get_indexer(_index(sought)) if index.is_unique else np.full(len(sought), -1)
 
 
 def _sides(roles: Roles) -> np.ndarray | None:

@@ -30,11 +30,12 @@ def failure_codes(scored: Scored) -> Findings:
         )
 
     # One or two values such as −3.4e38 beside ordinary ones may be codes, or may be scores.
-    huge = np.unique(sign * scores[np.abs(scores) > _ORDINARY_MAGNITUDE])
+    has_huge = np.abs(scored.extremes).max() > _ORDINARY_MAGNITUDE
+    huge = np.unique(sign * scores[np.abs(scores) > _ORDINARY_MAGNITUDE] if has_huge else [])
     if 0 < len(huge) <= 2 and np.abs(huge).min() >= _ORDINARY_MAGNITUDE**2:
         yield stop(list(map(str, huge)), "")
         return
-    for end, extreme in ((1, np.fmax.reduce(scores)), (-1, np.fmin.reduce(scores))):
+    for end, extreme in zip((1, -1), scored.extremes, strict=True):
         if not _could_be_code(sign * extreme, np.count_nonzero(scores == extreme)):
             continue
         codes = _codes_at_top(end * scores, end * sign, scored.is_mate.ravel())

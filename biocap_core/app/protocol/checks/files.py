@@ -1,7 +1,7 @@
 """Checks of score files as they were read: whether they agree, and what their columns hide."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -51,12 +51,14 @@ class Spellings:
     code_page: CodePage
 
     @classmethod
-    def of(cls, columns: Mapping[str, Iterable], code_page: CodePage) -> "Spellings":
+    def of(cls, columns: Mapping[str, Collection], code_page: CodePage) -> "Spellings":
         """From each file's columns of names, of which any may be None."""
+        # Files that share their very arrays cannot differ.
+        if len({tuple(map(id, held)) for held in columns.values()}) < 2:
+            return cls({}, code_page)
         names = {
             source: set().union(*(column for column in held if column is not None)) - {""}
             for source, held in columns.items()
-            if len(columns) > 1
         }
         return cls(names, code_page)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import Self
 
@@ -74,7 +75,7 @@ class Scored:
             is_settled or not request.labelled,
             is_settled or NO_CODE in request.failure_codes(matcher.name),
             searches.mates,
-            searches.probe_ids[rows][np.nonzero(is_mate)[0]],
+            searches.probe_ids[rows][np.flatnonzero(is_mate) // is_mate.shape[1]],
         )
 
     @classmethod
@@ -82,6 +83,11 @@ class Scored:
         """A matcher's list of trials."""
         are_declared = NO_CODE in request.failure_codes(trials.name)
         return cls(trials, source, trials.read(), trials.mated, False, are_declared)
+
+    @cached_property
+    def extremes(self) -> tuple[np.floating, np.floating]:
+        """The best and the worst of the scores."""
+        return np.fmax.reduce(self.scores, axis=None), np.fmin.reduce(self.scores, axis=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,10 +150,14 @@ def _lean_of_ranks(matcher: Matcher, mates: np.ndarray) -> tuple[float, float]:
     for block in row_blocks(len(mated), matcher.values.shape[1]):
         rows = mated[block]
         values = matcher.read(rows)
-        columns = np.arange(values.shape[1]) if matcher.columns is None else matcher.columns[rows]
-        mate = np.fmax.reduce(np.where(columns == mates[rows, None], values, np.nan), axis=1)
+        if matcher.columns is None:
+            mate = values[np.arange(len(rows)), mates[rows]]
+        else:
+            is_mate = matcher.columns[rows] == mates[rows, None]
+            mate = np.fmax.reduce(np.where(is_mate, values, np.nan), axis=1)
         above, tied = count_rivals(values, mate)
-        scored = np.count_nonzero(~np.isnan(values), axis=1)[tied > 0]
+        failed = np.bincount(np.flatnonzero(np.isnan(values)) // values.shape[1], None, len(rows))
+        scored = (values.shape[1] - failed)[tied > 0]
         # By chance, a mate's place on a scale of 0 to 1 is uniform about one half.
         offsets += list((above + tied / 2)[tied > 0] / scored - 0.5)
         variance += np.sum(1 - 1 / scored**2) / 12
@@ -160,6 +170,8 @@ def empty_cells(scored: Scored) -> Findings:
     if not isinstance(matcher, Matcher) or matcher.depth or matcher.kind == "ranks":
         return
     is_empty = np.isnan(scored.scores)
+    if not is_empty.any():
+        return
     # A probe or an entry without any score did fail.
     is_rival = ~(is_mate | is_empty.all(axis=0) | is_empty.all(axis=1, keepdims=True))
     empty = np.count_nonzero(is_empty & is_rival)
@@ -177,8 +189,8 @@ def perfect_scores(scored: Scored) -> Findings:
     name, scores, probes = scored.matcher.name, scored.scores, scored.probe_ids
     if scored.matcher.kind == "ranks":
         return
-    mate_scores = scores[scored.is_mate]
-    is_copy = _are_copies(mate_scores, scores)
+    mate_scores, (best, worst) = scores[scored.is_mate], scored.extremes
+    is_copy = _are_copies(mate_scores, scored)
     if is_copy.any() and not scored.is_settled:
         if probes is None:
             remedy = "remove those trials"
@@ -194,7 +206,6 @@ def perfect_scores(scored: Scored) -> Findings:
             f"with itself, {remedy}"
         )
     mate_scores = mate_scores[~np.isnan(mate_scores)]
-    best, worst = np.fmax.reduce(scores, axis=None), np.fmin.reduce(scores, axis=None)
     if len(mate_scores) < 5 or best == worst:
         return
     if np.mean(mate_scores >= best - 1e-4 * (best - worst)) >= 0.95:
@@ -204,10 +215,10 @@ def perfect_scores(scored: Scored) -> Findings:
         )
 
 
-def _are_copies(mate_scores: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _are_copies(mate_scores: np.ndarray, matcher: Scored) -> np.ndarray:
     """Which mates share the best score, if it stands apart. At a matcher's ceiling it does not."""
     nobody = np.zeros(len(mate_scores), dtype=bool)
-    best, worst = np.fmax.reduce(scores, axis=None), np.fmin.reduce(scores, axis=None)
+    scores, (best, worst) = matcher.scores, matcher.extremes
     if not np.isfinite([best, worst]).all():
         return nobody
     # A sample's cosine with itself is 1 only to within rounding.

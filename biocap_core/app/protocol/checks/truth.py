@@ -131,7 +131,7 @@ def _other_truth(name: str, decided: Decided) -> tuple[str, np.ndarray | None]:
     ):
         return "", None
     people, (rows, columns) = decided.people, matcher.places
-    persons = person_numbers(people.sought_by(matcher.probes.ids), people.of_entries(matcher))
+    persons = person_numbers(people.of_probes(matcher), people.of_entries(matcher))
     return "who is who", (persons[0][rows] == persons[1][columns]).astype(float)
 
 

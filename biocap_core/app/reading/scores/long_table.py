@@ -52,7 +52,7 @@ def _matchers(roles: Roles, request: Request) -> list[Comparisons]:
         _put_gallery_first(roles)
         sides = "named"
     ids = [] if lacking else [_ids(side, roles, request) for side in SIDES]
-    kinds = matcher_kinds(roles, [column.codes.astype(np.intp) for column in ids], request.labelled)
+    kinds = matcher_kinds(roles, [column.codes for column in ids], request.labelled)
     if request.labelled:
         refuse_leftovers(roles)
     values = table.numbers(list(kinds))
@@ -201,6 +201,8 @@ def _is_padding(
         request.ignored.among(None, ids[ids == _PADDING])
         request.notes.append(f"{roles.table.name}: the candidate {_PADDING} was taken as padding.")
         is_padding |= ids == _PADDING
+    if not request.ignored.labels:
+        return is_padding
     if ("gallery" in roles and "gallery_subject" in roles) or request.pattern or request.has_labels:
         # The label may mean a person of that name, so only an ID that can be no sample goes here.
         no_samples = [*placeholders(ids), *filter(is_missing, request.ignored.labels)]

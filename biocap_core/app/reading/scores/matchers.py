@@ -166,7 +166,7 @@ def _is_counter(values: np.ndarray) -> bool:
 
 def _follows(values: np.ndarray, samples: np.ndarray) -> bool:
     """Whether a column has one value for each sample, as a quality or an age does."""
-    of_sample = np.empty(samples.max() + 1)
+    of_sample = np.empty(int(samples.max()) + 1)
     if len(values) < 2 * len(of_sample):
         return False
     # The first rows are nearly always enough to show that it has not.

@@ -53,7 +53,8 @@ def repeated_pairs(
     person who repeats for most probes has several entries, and all of them stay.
     """
     size = len(probe.categories) * len(entry.categories)
-    pairs = probe.codes.astype(np.int64) * len(entry.categories) + entry.codes
+    pairs = np.multiply(probe.codes, len(entry.categories), dtype=np.int64)
+    pairs += entry.codes
     if not keep.all():
         pairs[~keep] = size + np.arange(np.sum(~keep))
     if _are_distinct(pairs, size):
@@ -80,7 +81,7 @@ def repeated_pairs(
 
 def _are_distinct(pairs: np.ndarray, size: int) -> bool:
     if size > 8 * len(pairs):
-        return pd.Index(pairs).is_unique
+        return bool(np.diff(np.sort(pairs)).all())
     is_listed = np.zeros(size + len(pairs), dtype=bool)
     is_listed[pairs] = True
     return np.count_nonzero(is_listed) == len(pairs)

@@ -40,6 +40,8 @@ class Opener:
     ----------
     names
         The usual names of columns, as `name_key` spells them. They tell a header from a title.
+    read
+        Gives the bytes of a text file.
     ignored_sheets
         Picks, from the titles of a workbook's sheets, those to leave out.
     """
@@ -47,6 +49,7 @@ class Opener:
     names: Collection[str]
     code_page: CodePage
     limits: Limits
+    read: Callable[[Path], bytes]
     ignored_sheets: Callable[[Sequence[str]], Collection[str]]
     notation: Notation = Notation()
 
@@ -67,7 +70,7 @@ class Opener:
 
     def lines(self, path: Path) -> Table:
         """A text file with each line as one cell, whatever it holds."""
-        data, notes = file_text(path, self.code_page, self.limits)
+        data, notes = file_text(path, self.read(path), self.code_page)
         with reading(path, csv.Error):
             data = delimited.quoted_lines(data)
             table = text_table(str(path), data, ",", None, self.notation, self.limits)
@@ -79,7 +82,7 @@ class Opener:
             raise InputError(f"{path}: a {suffix} file is not read as a table; save it as CSV")
         if suffix in _BINARY_SUFFIXES:
             raise not_text(path)
-        data, notes = file_text(path, self.code_page, self.limits)
+        data, notes = file_text(path, self.read(path), self.code_page)
         data, count = without_comments(data, self.names)
         if count:
             notes.append(f"{path}: lines that start with # were left out as comments: {count:,}.")

@@ -93,7 +93,9 @@ def without_repeated_header(
         start = data.index(b"\n", start) + 1
     end = data.find(b"\n", start)
     text = data[start:end]
-    if end < 0 or data.find(text, end) < 0:
+    # One byte is found far sooner than a line, and most headers have a letter that no row has.
+    rarest = min(set(text), key=data[end : end + 10_000].count, default=0)
+    if end < 0 or data.find(rarest, end) < 0 or data.find(text, end) < 0:
         return data, 0
     again = re.compile(b"^(%s)?%s$" % (codecs.BOM_UTF8, re.escape(text)), re.MULTILINE)
     rows, count = again.subn(b"", data[end:])

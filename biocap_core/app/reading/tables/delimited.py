@@ -26,9 +26,8 @@ def head(data: bytes) -> bytes:
 def find_separator(data: bytes) -> str:
     """The mark that splits the most lines evenly. Titles come first, so later lines decide."""
     # Quoted text may hold any mark, and run over lines.
-    text = b"".join(
-        head(data).split(b'"')[::2] if _OPENS_A_CELL.search(head(data)) else [head(data)]
-    )
+    top = head(data)
+    text = b"".join(top.split(b'"')[::2]) if b'"' in top and _OPENS_A_CELL.search(top) else top
     lines = [line.strip("\r") for line in text.decode().split("\n") if line.strip()]
     if _is_one_column_of_decimals(lines):
         return ";"

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 @lru_cache(maxsize=2**16)
@@ -44,6 +45,10 @@ def as_ids(values: object) -> pd.Categorical:
     if isinstance(values, pa.ChunkedArray):
         encoded = values.dictionary_encode().combine_chunks()
         codes, distinct = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+        if not encoded.null_count and _are_tidy(encoded.dictionary):
+            return pd.Categorical.from_codes(
+                codes.copy(), pd.Index(distinct, dtype=object), validate=False
+            )
     else:
         codes, distinct = pd.factorize(pd.Series(values))
         distinct = distinct.tolist()
@@ -54,6 +59,14 @@ def as_ids(values: object) -> pd.Categorical:
     return pd.Categorical.from_codes(
         merged.astype(np.int32).take(codes), pd.Index(ids, dtype=object), validate=False
     )
+
+
+def _are_tidy(texts: pa.Array) -> bool:
+    """Whether `id_text` would leave every one as it is."""
+    if texts.type != pa.string() or texts.null_count:
+        return False
+    is_tidy = pc.and_(pc.ascii_is_printable(texts), pc.equal(pc.ascii_trim(texts, " "), texts))
+    return bool(pc.all(is_tidy).as_py())
 
 
 def as_texts(values: object) -> np.ndarray:

@@ -23,6 +23,7 @@ _NUMBER = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}([, ']\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?"),
     ",": re.compile(r"[+-]?([1-9]\d{0,2}([. ']\d{3})+|\d*)(,\d*)?(e[+-]?\d+)?"),
 }
+_PLAIN = {mark: re.compile(rf"-?[0-9]+([{mark}][0-9]+)?") for mark in ".,"}
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
 
@@ -185,6 +186,8 @@ def _tidy(cell: str) -> str:
 
 
 def _value(cell: str, mark: str) -> float | None:
+    if _PLAIN[mark].fullmatch(cell):  # Most are, and a wide table has thousands to look at.
+        return float(cell.replace(",", "."))
     text = _tidy(cell)
     if text in MISSING:
         return np.nan

@@ -63,7 +63,7 @@ class Field:
         """That of the array, or (rows,)."""
         return (len(self.cells),) if self.array is None else self.array.shape
 
-    @property
+    @cached_property
     def is_typed(self) -> bool:
         """Whether the cells are numbers or booleans already."""
         return not (pa.types.is_string(self.cells.type) or pa.types.is_dictionary(self.cells.type))

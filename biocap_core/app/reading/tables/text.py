@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import chardet
+import numpy as np
 
-from biocap_core.app.options.limits import Limits
-from biocap_core.app.reading.files import read_bytes
 from biocap_core.errors import InputError
 
 
@@ -38,9 +37,9 @@ def not_text(path: Path) -> InputError:
     )
 
 
-def file_text(path: Path, code_page: CodePage, limits: Limits) -> tuple[bytes, list[str]]:
-    """A text file's contents, and any note on how they were decoded."""
-    data, notes = read_bytes(path, limits), []
+def file_text(path: Path, data: bytes, code_page: CodePage) -> tuple[bytes, list[str]]:
+    """The text in a file's ``data``, and any note on how it was decoded."""
+    notes = []
     examined = 4096 if data.isascii() else len(data)
     name = chardet.detect(data, max_bytes=examined, compat_names=False)["encoding"]
     if name is None:
@@ -61,6 +60,14 @@ def file_text(path: Path, code_page: CodePage, limits: Limits) -> tuple[bytes, l
             ) from None
     if b"\0" in data:
         raise not_text(path)
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removeprefix(codecs.BOM_UTF8), notes
+    return _with_newlines(data).removeprefix(codecs.BOM_UTF8), notes
+
+
+def _with_newlines(data: bytes) -> bytes:
+    if b"\r" not in data:
+        return data
+    # Dropping one byte is much quicker than replacing a pair.
+    text = np.frombuffer(data, np.uint8)
+    if (text.take(np.flatnonzero(text == ord("\r")) + 1, mode="clip") == ord("\n")).all():
+        return data.replace(b"\r", b"")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

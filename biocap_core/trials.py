@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -208,24 +209,40 @@ class Trials:
         row, column = np.arange(probes, dtype=np.int32), np.arange(entries, dtype=np.int32)
         diagonal = column % thinning
 
-        def of_block(block: slice) -> tuple[Any, ...]:
-            values, rows = np.ascontiguousarray(matcher.values[block]), row[block, None]
-            mated, counted = people[0][rows] == people[1], np.ones(values.shape, bool)
-            first, last = np.searchsorted(left_out, [block.start * entries, block.stop * entries])
-            counted.ravel()[left_out[first:last] - block.start * entries] = False
-            searches = zip(values, mated, counted, strict=True)
-            ranks = SampleRanks.of((found[kept], mate[kept]) for found, mate, kept in searches)
-            counted &= mated | (rows % thinning == diagonal)
-            cells = np.flatnonzero(counted & (rows < column) if is_symmetric else counted)
-            down, across = np.divmod(cells.astype(np.int32), entries)
-            return ranks, values.take(cells), down + block.start, across
+        def masks(block: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """Which of these probes' cells are mated, which are searched, and which are trials."""
+            rows, start = row[block, None], block.start * entries
+            mated = people[0][rows] == people[1]
+            counted = np.ones(mated.shape, bool)
+            first, last = np.searchsorted(left_out, [start, start + mated.size])
+            counted.ravel()[left_out[first:last] - start] = False
+            kept = counted & (mated | (rows % thinning == diagonal))
+            return mated, counted, kept & (rows < column) if is_symmetric else kept
 
-        parts = thread_map(of_block, row_blocks(probes, entries, _BLOCK_CELLS), matcher.name)
-        ranks = SampleRanks.joined([part[0] for part in parts])
-        values, *cells = (np.concatenate([part[at] for part in parts]) for at in (1, 2, 3))
-        del parts
-        sides = tuple(Grouped.of(names)[side] for names, side in zip(groups, cells, strict=False))
-        probe, entry = people[0][cells[0]], people[1][cells[1]]
+        # Counting first spares holding the trials twice, in parts and joined.
+        blocks = row_blocks(probes, entries, _BLOCK_CELLS)
+        sizes = thread_map(lambda block: np.count_nonzero(masks(block)[2]), blocks, matcher.name)
+        starts, by_sample = np.cumsum([0, *sizes]), list(map(Grouped.of, groups))
+        values = np.empty(starts[-1], matcher.values.dtype)
+        facts = [*people, *(side.codes for side in by_sample)]
+        of_trials = [np.empty(starts[-1], fact.dtype) for fact in facts]
+
+        def fill(at: int) -> SampleRanks:
+            block, part = blocks[at], slice(starts[at], starts[at + 1])
+            found, (mated, counted, kept) = (
+                np.ascontiguousarray(matcher.values[block]),
+                masks(block),
+            )
+            cells = np.flatnonzero(kept)
+            values[part], (rows, columns) = found.take(cells), np.divmod(cells, entries)
+            for filled, fact, side in zip(of_trials, facts, cycle([rows + block.start, columns])):
+                filled[part] = fact[side]
+            searches = zip(found, mated, counted, strict=True)
+            return SampleRanks.of((line[which], mate[which]) for line, mate, which in searches)
+
+        ranks = SampleRanks.joined(thread_map(fill, range(len(blocks)), matcher.name))
+        probe, entry, *codes = of_trials
+        sides = tuple(map(Grouped, codes, (side.names for side in by_sample)))
         trials = cls(matcher.name, values, matcher.kind, probe == entry, probe, entry, thinning)
         return replace(trials, groups=sides, sample_ranks=ranks)
 

@@ -347,10 +347,14 @@ class Matcher:
         columns = None if self.columns is None else self.columns[rows]
         return replace(self, values=self.values[rows], columns=columns)
 
-    def read(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """A copy of these probes' values: higher is better, and NaN where there is no score."""
+    def read(self, rows: slice | np.ndarray = slice(None), *, copy: bool = True) -> np.ndarray:
+        """These probes' values: higher is better, and NaN where there is no score.
+
+        Without ``copy``, the result may be the matcher's own array, and must not be changed.
+        """
         stored = self.values[rows]
-        scores = np.array(stored, dtype=np.result_type(stored.dtype, np.float32))
+        copy = copy or self.columns is not None or self.kind != "scores"
+        scores = np.array(stored, np.result_type(stored.dtype, np.float32), copy=copy or None)
         if self.columns is not None:
             scores[self.columns[rows] < 0] = np.nan
         scores = failures_as_nan(scores if self.kind == "scores" else np.negative(scores, scores))
@@ -370,7 +374,7 @@ class Matcher:
         if isinstance(self.values, ComputedScores):
             return self.values.failures
         unused_slots = self.left_out if self.columns is None else np.count_nonzero(self.columns < 0)
-        blocks = (self.read(rows) for rows in row_blocks(*self.values.shape))
+        blocks = (self.read(rows, copy=False) for rows in row_blocks(*self.values.shape))
         return int(sum(np.count_nonzero(np.isnan(block)) for block in blocks) - unused_slots)
 
 

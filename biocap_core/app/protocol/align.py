@@ -216,7 +216,7 @@ def _best_columns(name: str, matrix: Comparisons, person: np.ndarray) -> LazyMat
     places = np.argsort(np.argsort(sizes, kind="stable"))
 
     def read(rows: np.ndarray) -> np.ndarray:
-        scores = matcher.read(rows)
+        scores = matcher.read(rows, copy=False)
         parts = [np.fmax.reduce(scores.take(columns, axis=1), axis=1) for columns in entries]
         best = parts[0] if len(parts) == 1 else np.hstack(parts).take(places, axis=1)
         return best if matrix.kind == "scores" else -best

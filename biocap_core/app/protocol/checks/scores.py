@@ -70,7 +70,7 @@ class Scored:
         return cls(
             matcher,
             source,
-            matcher.read(rows),
+            matcher.read(rows, copy=False),
             is_mate,
             is_settled or not request.labelled,
             is_settled or NO_CODE in request.failure_codes(matcher.name),
@@ -149,7 +149,7 @@ def _lean_of_ranks(matcher: Matcher, mates: np.ndarray) -> tuple[float, float]:
     offsets, variance = [], 0.0
     for block in row_blocks(len(mated), matcher.values.shape[1]):
         rows = mated[block]
-        values = matcher.read(rows)
+        values = matcher.read(rows, copy=False)
         if matcher.columns is None:
             mate = values[np.arange(len(rows)), mates[rows]]
         else:

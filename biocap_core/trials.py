@@ -5,15 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from biocap_core.data import Kind, Matcher, ScoreSet, first_seen_codes, rows_by_person
+from biocap_core.parallel import row_blocks, thread_map
 from biocap_core.sample_ranks import SampleRanks
 
 # This many give a thousand false matches at an FMR of 0.0001, even when half are kept.
 MAX_TRIALS = 20_000_000
+# A block's masks are soon made and let go of, so blocks may be larger than a cache.
+_BLOCK_CELLS = 2**20
 _ARRAYS = ("values", "mated", "probe_person", "gallery_person")
 
 
@@ -177,20 +181,91 @@ class Trials:
             sample_ranks=sample_ranks,
         )
 
+    @classmethod
+    def of_matrix(
+        cls,
+        matcher: Matcher,
+        people: tuple[np.ndarray, np.ndarray],
+        left_out: np.ndarray,
+        is_symmetric: bool = False,
+        groups: Sequence[np.ndarray] = (),
+    ) -> Trials:
+        """`of_cells` for a whole matrix, which is read once, a block of probes at a time.
+
+        Parameters
+        ----------
+        people, groups
+            As for `of_cells`.
+        left_out : ndarray of int
+            The cells that do not count, as rising positions in the flattened matrix.
+        is_symmetric
+            Whether each pair is there both ways. It is then one trial, and in both searches.
+        """
+        probes, entries = matcher.values.shape
+        size = probes * entries - len(left_out)
+        if is_symmetric:
+            size = math.comb(probes, 2) - int(np.less(*np.divmod(left_out, entries)).sum())
+        thinning = max(1, -(-size // MAX_TRIALS))
+        row, column = np.arange(probes, dtype=np.int32), np.arange(entries, dtype=np.int32)
+        diagonal = column % thinning
+
+        def masks(block: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """Which of these probes' cells are mated, which are searched, and which are trials."""
+            rows, start = row[block, None], block.start * entries
+            mated = people[0][rows] == people[1]
+            counted = np.ones(mated.shape, bool)
+            first, last = np.searchsorted(left_out, [start, start + mated.size])
+            counted.ravel()[left_out[first:last] - start] = False
+            kept = counted & (mated | (rows % thinning == diagonal))
+            return mated, counted, kept & (rows < column) if is_symmetric else kept
+
+        # Counting first spares holding the trials twice, in parts and joined.
+        blocks = row_blocks(probes, entries, _BLOCK_CELLS)
+        sizes = thread_map(lambda block: np.count_nonzero(masks(block)[2]), blocks, matcher.name)
+        starts, by_sample = np.cumsum([0, *sizes]), list(map(Grouped.of, groups))
+        values = np.empty(starts[-1], matcher.values.dtype)
+        facts = [*people, *(side.codes for side in by_sample)]
+        of_trials = [np.empty(starts[-1], fact.dtype) for fact in facts]
+
+        def fill(at: int) -> SampleRanks:
+            block, part = blocks[at], slice(starts[at], starts[at + 1])
+            found, (mated, counted, kept) = (
+                np.ascontiguousarray(matcher.values[block]),
+                masks(block),
+            )
+            cells = np.flatnonzero(kept)
+            values[part], (rows, columns) = found.take(cells), np.divmod(cells, entries)
+            for filled, fact, side in zip(of_trials, facts, cycle([rows + block.start, columns])):
+                filled[part] = fact[side]
+            searches = zip(found, mated, counted, strict=True)
+            return SampleRanks.of((line[which], mate[which]) for line, mate, which in searches)
+
+        ranks = SampleRanks.joined(thread_map(fill, range(len(blocks)), matcher.name))
+        probe, entry, *codes = of_trials
+        sides = tuple(map(Grouped, codes, (side.names for side in by_sample)))
+        trials = cls(matcher.name, values, matcher.kind, probe == entry, probe, entry, thinning)
+        return replace(trials, groups=sides, sample_ranks=ranks)
+
+    def sharing_with(self, other: Trials) -> Trials:
+        """These trials, holding the other's arrays of labels where they are equal, to save room."""
+        equal: dict[str, Any] = {
+            name: getattr(other, name)
+            for name in _ARRAYS[1:]
+            if np.array_equal(getattr(self, name), getattr(other, name))
+        }
+        return replace(self, **equal)
+
 
 def _searches(
     matcher: Matcher, rows: np.ndarray, mated: np.ndarray, counted: np.ndarray | bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each probe's counted values, and which are mated, from the arguments of `Trials.of_cells`."""
-    values, kept = np.asarray(matcher.values), np.broadcast_to(counted, mated.shape)
-    if np.ndim(rows) < 2:  # The rows of a long table.
-        cells = (places[kept[0, places]] for places in rows_by_person(rows))
-        return ((values[0, places], mated[0, places]) for places in cells)
-    is_square = len(kept) == kept.shape[1] and np.array_equal(mated, mated.T)
-    if is_square and not np.tril(kept).any():
-        # A pair that is listed once counts both ways in a search.
-        kept = kept | kept.T
-    return ((values[row, is_kept], mated[row, is_kept]) for row, is_kept in enumerate(kept))
+    values, rows, mated, kept = (
+        np.broadcast_to(array, mated.shape).ravel()
+        for array in (matcher.values[:], rows, mated, counted)
+    )
+    cells = (places[kept[places]] for places in rows_by_person(rows))
+    return ((values[places], mated[places]) for places in cells)
 
 
 def trials_of(scores: ScoreSet, matcher: Matcher, share: float = 1) -> Trials | None:

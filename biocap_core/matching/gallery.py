@@ -1,11 +1,18 @@
 """A gallery in which a person may have several samples, which rank as one entry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from biocap_core.computed import ComputedScores, Index
+from biocap_core.computed import (
+    ComputedRows,
+    ComputedScores,
+    Index,
+    computed_rows,
+    product_batches,
+    rows_at,
+)
 from biocap_core.data import Matcher, SampleSet, ScoreSet, first_seen_codes
 from biocap_core.matching.matchers import KINDS
 from biocap_core.parallel import PRODUCT_CELLS, progress, row_blocks
@@ -42,20 +49,28 @@ class _BestByPerson(ComputedScores):
     def shape(self) -> tuple[int, int]:
         return len(self.probes), len(self.starts)
 
-    def of_entries(self, rows: np.ndarray) -> np.ndarray:
-        return np.where(self.has_no_score(rows), np.nan, super().__getitem__(rows))
+    def of_entries(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Each block of these probes, with its scores[probe, entry]."""
+        entries = len(self.gallery_factor)
+        for batch in product_batches(len(rows), entries):
+            scores = super().__getitem__(rows[batch])
+            for part in row_blocks(*scores.shape, PRODUCT_CELLS):
+                block = slice(batch.start + part.start, batch.start + part.stop)
+                yield block, np.where(self.has_no_score(rows[block]), np.nan, scores[part])
+            del scores  # Or two batches would be held at once.
 
     def __getitem__(self, index: Index | tuple[Index, Index]) -> np.ndarray:
         rows, columns = index if isinstance(index, tuple) else (index, slice(None))
         rows = np.arange(len(self.probes))[rows]
-        parts = []
-        for block in row_blocks(len(rows), len(self.gallery_factor), PRODUCT_CELLS) or [slice(0)]:
-            scores = self.best.reduceat(self.of_entries(rows[block]), self.starts, axis=1)
+        width = (len(self.starts[columns]),) if isinstance(columns, slice) else ()
+        found = np.empty((len(rows), *width), self.dtype)
+        for block, of_entries in self.of_entries(rows):
+            scores = self.best.reduceat(of_entries, self.starts, axis=1)
             if isinstance(columns, slice):
-                parts.append(scores[:, columns])
+                found[block] = scores[:, columns]
             else:
-                parts.append(scores[np.arange(len(scores)), columns[block]])
-        return np.concatenate(parts)
+                found[block] = scores[np.arange(len(scores)), columns[block]]
+        return found
 
 
 class Gallery:
@@ -75,10 +90,16 @@ class Gallery:
             entries = entries.take(np.argsort(entries.person, kind="stable"))
         self.probes, self.entries = probes, entries
         self.people = entries.labels[entries.enrolled_rows]
-        labels = np.append(self.people, probes.labels)
-        numbers = first_seen_codes(labels)
-        self._person = numbers[len(self.people) :]
-        self._names = labels[np.unique(numbers, return_index=True)[1]]
+        # Only the probes' names are looked up, since a gallery may have millions.
+        searching = probes.labels[probes.enrolled_rows]
+        places = {name: place for place, name in enumerate(searching.tolist())}
+        numbers = np.full(len(searching), -1)
+        for column, name in enumerate(self.people.tolist()):
+            if name in places:
+                numbers[places[name]] = column
+        self._strangers = searching[numbers < 0]
+        numbers[numbers < 0] = len(self.people) + np.arange(len(self._strangers))
+        self._person = numbers[probes.person]
         is_enrolled = self._person < len(self.people)
         self.mates = np.where(is_enrolled, self._person, -1)
         self._captures: list[np.ndarray] = []
@@ -112,16 +133,17 @@ class Gallery:
         step = -(-probes * entries // MAX_TRIALS)
         groups = () if self.probes.groups is None else (self.probes.groups,)
         parts, ranks = [], []
-        for block in row_blocks(probes, entries, PRODUCT_CELLS):
+        for block, values in scores.of_entries(np.arange(probes)):
             rows, columns = np.arange(probes)[block], np.arange(entries)
-            is_mated, values = people[0][rows, None] == people[1], scores.of_entries(rows)
+            is_mated = people[0][rows, None] == people[1]
             counted = np.broadcast_to(~self._are_alike(rows), values.shape)
             searches = zip(values, is_mated, counted, strict=True)
             ranks.append(SampleRanks.of((row[kept], mate[kept]) for row, mate, kept in searches))
             counted = counted & (is_mated | (rows[:, None] % step == columns % step))
             output, cells = Matcher(name, values, kind=KINDS[matcher]), (rows[:, None], columns)
             parts.append(Trials.of_cells(output, cells, people, counted, groups, ranks[-1]))
-        whole = replace(Trials.joined(parts), thinning=step, people=self._names)
+        names = np.append(self.people, self._strangers)
+        whole = replace(Trials.joined(parts), thinning=step, people=names)
         return replace(whole, sample_ranks=SampleRanks.joined(ranks))
 
     def score_set(self, matchers: Sequence[Matcher], unmerged: Sequence[Trials] = ()) -> ScoreSet:
@@ -174,11 +196,21 @@ def _failures(samples: SampleSet) -> np.ndarray:
 
 def _means(entries: SampleSet, of_unit_length: bool) -> SampleSet:
     """One template for each person, from entries that stand person by person."""
-    features, is_usable = entries.features.astype(float), ~_failures(entries)
-    if of_unit_length:
-        lengths = np.linalg.norm(features, axis=1, keepdims=True)
-        features /= np.where(lengths > 0, lengths, 1)
+    is_usable, sizes = ~_failures(entries), np.bincount(entries.person)
     counts = np.bincount(entries.person, is_usable)
-    sums = np.add.reduceat(features * is_usable[:, None], entries.enrolled_rows)
-    means = sums / np.maximum(counts, 1)[:, None]
+
+    def of_people(people: np.ndarray) -> np.ndarray:
+        starts = np.cumsum(sizes[people]) - sizes[people]
+        rows = np.repeat(entries.enrolled_rows[people] - starts, sizes[people])
+        rows += np.arange(len(rows))
+        features = rows_at(entries.features, rows).astype(float)
+        if of_unit_length:
+            lengths = np.linalg.norm(features, axis=1, keepdims=True)
+            features /= np.where(lengths > 0, lengths, 1)
+        features *= is_usable[rows, None]
+        if len(rows) == len(people):  # As for distractors.
+            return features
+        return np.add.reduceat(features, starts) / np.maximum(counts[people], 1)[:, None]
+
+    means = computed_rows(len(sizes), of_people, not isinstance(entries.features, ComputedRows))
     return replace(entries.take(entries.enrolled_rows), features=means, is_failed=counts == 0)

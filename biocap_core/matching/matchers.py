@@ -1,15 +1,17 @@
 """The matchers. Each turns ``probes[sample, r]`` and ``gallery[person, r]`` into scores.
 
-All four are matrix products, which is what makes them quick.
+Hamming counts the bits of packed words. The others are matrix products, which makes them quick.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from biocap_core.computed import ComputedScores
+from biocap_core.computed import ComputedRows, ComputedScores, computed_rows, rows_at
 from biocap_core.data import Kind
+from biocap_core.matching.words import differing_share, packed
 from biocap_core.parallel import row_blocks
 
 KINDS: dict[str, Kind] = {
@@ -41,7 +43,7 @@ class Rotations:
 
     def of(self, codes: np.ndarray) -> Iterator[np.ndarray]:
         """``codes[sample, bit]`` under each shift."""
-        rings = codes.reshape(len(codes), -1, self.width)
+        rings = codes.reshape(len(codes), codes.shape[1] // self.width, self.width)
         for shift in range(-self.reach, self.reach + 1):
             yield np.roll(rings, shift, axis=2).reshape(codes.shape)
 
@@ -67,19 +69,27 @@ def cosine(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
     [[0.6, 1.0]]
     """
 
+    def length(rows: np.ndarray) -> np.ndarray:
+        lengths = np.sqrt(_squared_lengths(rows))[:, None]
+        return np.where(lengths > 0, lengths, np.nan)
+
     def unit(rows: np.ndarray) -> np.ndarray:
-        rows = rows.astype(float)
-        lengths = np.sqrt(np.vecdot(rows, rows))[:, None]
-        return rows / np.where(lengths > 0, lengths, np.nan)
+        return rows / length(rows)
 
     # Single precision cannot order cosines that are all nearly 1.
-    is_narrow = np.linalg.norm(np.nan_to_num(unit(_spaced_rows(gallery))).mean(axis=0)) > 0.99
+    subsample = _spaced_rows(gallery)
+    units = (np.nan_to_num(unit(subsample[block])) for block in row_blocks(*subsample.shape))
+    is_narrow = np.linalg.norm(sum(part.sum(axis=0) for part in units)) > 0.99 * len(subsample)
     dtype = np.float64 if is_narrow else _precision(probes, gallery)
-    factor = np.concatenate([unit(gallery[b]).astype(dtype) for b in row_blocks(*gallery.shape)])
-    usable = int(probes.any(axis=1).sum()) * int(gallery.any(axis=1).sum())
+    lengths = np.concatenate([length(gallery[block]) for block in row_blocks(*gallery.shape)])
+    lengths = lengths.astype(np.result_type(gallery.dtype, dtype))
+    factor = _factor(
+        gallery, lambda values, rows: (values / lengths[rows]).astype(dtype, copy=False)
+    )
+    usable = int(probes.any(axis=1).sum()) * int(np.sum(lengths > 0))
     failures = len(probes) * len(gallery) - usable
     return ComputedScores(
-        probes, lambda rows: [unit(rows).astype(dtype)], factor, _rounded, failures
+        probes, lambda rows: [unit(rows).astype(dtype, copy=False)], factor, _rounded, failures
     )
 
 
@@ -112,19 +122,27 @@ def euclidean(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
     centre = np.quantile(subsample, 0.5, axis=0, method="lower")
     scale = 2.0 ** int(np.frexp(np.median(np.linalg.norm(subsample - centre, axis=1)))[1])
 
-    def factor(rows: np.ndarray, is_gallery: bool = False) -> np.ndarray:
-        scaled = (rows - centre) / scale
-        square, ones = np.vecdot(scaled, scaled), np.ones(len(scaled))
-        parts = (2 * scaled, -ones, -square) if is_gallery else (scaled, square, ones)
-        return np.column_stack(parts).astype(dtype, copy=False)
+    blocks = ((gallery[block] - centre) / scale for block in row_blocks(*gallery.shape))
+    squares = np.concatenate(list(map(_squared_lengths, blocks)))
+    gallery_centre = centre.astype(np.result_type(gallery.dtype, dtype))
+
+    def probe_factors(values: np.ndarray) -> list[np.ndarray]:
+        scaled = (values - centre) / scale
+        parts = scaled, _squared_lengths(scaled), np.ones(len(scaled))
+        return [np.column_stack(parts).astype(dtype, copy=False)]
+
+    def enrolled(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        factor = np.empty((len(rows), values.shape[1] + 2), dtype)
+        np.divide(values - gallery_centre, scale / 2, out=factor[:, :-2])
+        factor[:, -2], factor[:, -1] = -1, -squares[rows]
+        return factor
 
     def finish(products: np.ndarray) -> np.ndarray:
         products = _rounded(products)
         products *= -1
         return scale * np.sqrt(np.maximum(products, 0, out=products), out=products)
 
-    enrolled = np.concatenate([factor(gallery[b], True) for b in row_blocks(*gallery.shape)])
-    return ComputedScores(probes, lambda rows: [factor(rows)], enrolled, finish)
+    return ComputedScores(probes, probe_factors, _factor(gallery, enrolled), finish)
 
 
 def hamming(
@@ -132,7 +150,7 @@ def hamming(
 ) -> ComputedScores:
     """The Hamming distance from each probe to each enrolled code: the share of bits that differ.
 
-    For n bits written as ±1, that is (n − x·y) / 2n.
+    The codes are packed into 64-bit words, and the bits of their exclusive or are counted.
 
     Parameters
     ----------
@@ -156,47 +174,69 @@ def hamming(
     >>> hamming(probes, gallery, Rotations(width=4, reach=1))[:].tolist()
     [[0.25, 0.0]]
     """
-    bits = gallery.shape[1]
     off = min(probes.min(), gallery.min())
-
-    def signs(codes: np.ndarray) -> np.ndarray:
-        return np.where(codes > off, np.float32(1), np.float32(-1))
-
-    return ComputedScores(
-        probes,
-        lambda rows: rotations.of(signs(rows)) if rotations else [signs(rows)],
-        signs(gallery),
-        lambda products: (bits - products) / (2 * bits),
+    return _of_words(
+        probes, gallery, lambda codes: packed(codes > off), rotations, gallery.shape[1]
     )
 
 
-def masked_hamming(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
-    """The share that differ of the v bits that are valid in both codes: (v − x·y) / 2v.
+def masked_hamming(
+    probes: np.ndarray, gallery: np.ndarray, rotations: Rotations | None = None
+) -> ComputedScores:
+    """The share that differ of the bits that are valid in both codes. A mask shifts with its code.
 
     A valid bit is written as ±1, and any other as 0. Two codes with none in common fail.
     """
-    # x·y is smaller than half of this, so one product can hold both it and v.
-    base = 2 * gallery.shape[1] + 1
 
-    def factor(codes: np.ndarray, weight: int) -> np.ndarray:
-        return np.hstack([codes, weight * (codes != 0)], dtype=float)
-
-    def finish(products: np.ndarray) -> np.ndarray:
-        valid = np.rint(products / base)
-        return (valid - (products - base * valid)) / (2 * np.where(valid > 0, valid, np.nan))
+    def with_masks(codes: np.ndarray) -> np.ndarray:
+        return np.hstack([packed(codes > 0), packed(codes != 0)])
 
     usable = int(probes.any(axis=1).sum()) * int(gallery.any(axis=1).sum())
     failures = len(probes) * len(gallery) - usable
+    return _of_words(probes, gallery, with_masks, rotations, None, failures)
+
+
+def _of_words(
+    probes: np.ndarray,
+    gallery: np.ndarray,
+    pack: Callable[[np.ndarray], np.ndarray],
+    rotations: Rotations | None,
+    bits: int | None,
+    failures: int = 0,
+) -> ComputedScores:
     return ComputedScores(
-        probes, lambda rows: [factor(rows, 1)], factor(gallery, base), finish, failures
+        probes,
+        lambda codes: map(pack, rotations.of(codes) if rotations else [codes]),
+        np.concatenate([pack(gallery[block]) for block in row_blocks(*gallery.shape)]),
+        lambda shares: shares,
+        failures,
+        partial(differing_share, bits=bits),
     )
 
 
 def is_binary(features: np.ndarray) -> bool:
     """Whether the features take two values alone, as 0 and 1 or −1 and 1 do."""
+    if len(np.unique(features[:1])) > 2:  # That spares most features a reading.
+        return False
     low, high = features.min(), features.max()
     blocks = (features[rows] for rows in row_blocks(*features.shape))
     return all(((block == low) | (block == high)).all() for block in blocks)
+
+
+def _factor(
+    gallery: np.ndarray, of_rows: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """``of_rows(values, rows)`` for the whole gallery, which is stored only if the gallery is."""
+    return computed_rows(
+        len(gallery),
+        lambda rows: of_rows(rows_at(gallery, rows), rows),
+        is_stored=not isinstance(gallery, ComputedRows),
+    )
+
+
+def _squared_lengths(rows: np.ndarray) -> np.ndarray:
+    rows = rows.astype(float, copy=False)
+    return np.vecdot(rows, rows)
 
 
 def _spaced_rows(gallery: np.ndarray) -> np.ndarray:

@@ -27,11 +27,14 @@ from biocap_core.trials import trials_of
 # A search may cost as much as this many comparisons of vectors of this length, or of shorter ones.
 MAX_COMPARISONS = 400_000_000
 REFERENCE_FEATURES = 512
-FEWEST_PROBES = 1000
+# Whatever the cost, this many probes are searched. Against a million entries, that takes minutes.
+FEWEST_PROBES = 10_000
+# A fusion sorts each search several times over, which costs far more than its scores.
+FEWEST_FUSED_PROBES = 1000
 
 
 def probes_to_search(
-    samples: SampleSet, seed: int = 0, rotations: Rotations | None = None
+    samples: SampleSet, seed: int = 0, rotations: Rotations | None = None, is_fused: bool = False
 ) -> np.ndarray:
     """The rows of all probes or, if that would cost too much, of a random sample of them."""
     length = samples.features.shape[1] * (2 * rotations.reach + 1 if rotations else 1)
@@ -42,7 +45,7 @@ def probes_to_search(
         // len(samples.gallery_rows)
     )
     shuffled = np.random.default_rng(seed).permutation(samples.probe_rows)
-    return np.sort(shuffled[: max(affordable, FEWEST_PROBES)])
+    return np.sort(shuffled[: max(affordable, FEWEST_FUSED_PROBES if is_fused else FEWEST_PROBES)])
 
 
 def is_uneven(samples: SampleSet) -> bool:
@@ -56,7 +59,7 @@ def untrained_scores(
 ) -> ComputedScores:
     """The scores of "cosine", "euclidean" or "hamming". Only the last tries ``rotations``."""
     if matcher == "hamming" and (_has_masked_bits(probes) or _has_masked_bits(gallery)):
-        return masked_hamming(probes, gallery)
+        return masked_hamming(probes, gallery, rotations)
     if matcher == "hamming":
         return hamming(probes, gallery, rotations)
     return {"cosine": cosine, "euclidean": euclidean}[matcher](probes, gallery)

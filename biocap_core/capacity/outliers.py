@@ -27,8 +27,12 @@ def outlying_rows(features: np.ndarray) -> np.ndarray:
     """
     most_rows = max(_VALUES_FOR_A_CENTRE // features.shape[1], 100)
     subsample = features[:: -(-len(features) // most_rows)]
-    centre = np.median(subsample.astype(float), axis=0)
-    usual, wide = np.quantile(np.abs(subsample - centre), [0.5, 0.9], axis=0, method="lower")
+    centre, usual, wide = np.empty((3, features.shape[1]))
+    for columns in row_blocks(*subsample.shape[::-1]):
+        values = subsample[:, columns].T.astype(float, order="C")
+        centre[columns] = np.median(values, axis=1)
+        deviations = np.abs(values - centre[columns, None])
+        usual[columns], wide[columns] = np.quantile(deviations, [0.5, 0.9], axis=1, method="lower")
     # A feature that is mostly zero has no spread to speak of.
     in_spreads = np.where(usual > wide / 10, 1 / np.where(wide > 0, wide, 1) ** 2, 0)
     weights = np.column_stack([np.ones(len(centre)), in_spreads])
@@ -55,10 +59,12 @@ def _far_from_centre(distances: np.ndarray) -> np.ndarray:
 
 def _on_the_rarer_scale(features: np.ndarray) -> np.ndarray:
     """A mask of rows on the rarer of two scales. Distances miss short rows, and large batches."""
-    blocks = [features[rows] for rows in row_blocks(*features.shape)]
-    lengths = np.concatenate([np.linalg.norm(block.astype(float), axis=1) for block in blocks])
-    # A row with few values may be short by chance.
-    is_full = np.concatenate([np.count_nonzero(block, axis=1) >= 6 for block in blocks])
+    lengths, is_full = np.empty(len(features)), np.empty(len(features), bool)
+    for rows in row_blocks(*features.shape):
+        block = features[rows].astype(float)
+        lengths[rows] = np.sqrt(np.vecdot(block, block))
+        # A row with few values may be short by chance.
+        is_full[rows] = np.count_nonzero(block, axis=1) >= 6
     ordered = np.sort(lengths[is_full])
     if len(ordered) < _FEW_SAMPLES:
         return np.zeros(len(features), bool)

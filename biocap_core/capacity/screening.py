@@ -7,9 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from biocap_core.capacity.outliers import outlying_rows
+from biocap_core.computed import rows_at
 from biocap_core.data import Provenance, SampleSet
 from biocap_core.errors import InputError
 from biocap_core.parallel import row_blocks
+
+# A list of a million distractors would be most of a report, and tell nothing.
+MOST_PEOPLE_LISTED = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +54,20 @@ class Screened:
         person = self.everyone.person
         if not self.outliers:
             return self.samples
-        return replace(self.everyone.take(np.bincount(person)[person] > 1), is_enrolled=None)
+        return _for_a_fit(self.everyone.take(np.bincount(person)[person] > 1))
 
     @property
     def provenance(self) -> Provenance:
         """The samples' provenance, with what was left out here, and the set's name on each item."""
         read = self.samples.provenance
         how = "so is in the searches, but in no fitted model"
-        unfitted = [(f"person {person}", f"has only one sample, {how}") for person in self.single]
+        listed = self.single if len(self.single) <= MOST_PEOPLE_LISTED else ()
+        if self.single and not listed:
+            read = read.with_notes(
+                f"{self.samples.name}: {len(self.single):,} people have only one sample, so are in "
+                "the searches, but in no fitted model. They are too many to list."
+            )
+        unfitted = [(f"person {person}", f"has only one sample, {how}") for person in listed]
         unfitted += [(name, f"lies far from all the others, {how}") for name in self.outliers]
         left_out = [
             (f"{self.samples.name}: {what}", why) for what, why in (*read.left_out, *unfitted)
@@ -100,13 +110,13 @@ def screen(samples: SampleSet, seek_outliers: bool = True) -> Screened:
         )
     usable = samples.take(~is_outlier) if is_outlier.any() else samples
     order = order_by_values(usable)
-    ordered = usable.take(order[np.bincount(usable.person)[usable.person[order]] > 1])
-    # A fit uses every sample alike, whichever are enrolled.
-    ordered = ordered if samples.is_enrolled is None else replace(ordered, is_enrolled=None)
+    ordered = _for_a_fit(usable.take(order[np.bincount(usable.person)[usable.person[order]] > 1]))
     is_everyone = len(ordered.labels) == len(person) and samples.is_enrolled is None
     is_telltale = constant_within_people(features, person)[1] | counts_rows(features)
     return Screened(
-        ordered if is_everyone else samples.take(order_by_values(samples)),
+        ordered
+        if is_everyone
+        else samples.take(order_by_values(samples) if is_outlier.any() else order),
         ordered,
         tuple(samples.labels[samples.enrolled_rows[np.bincount(person) == 1]].tolist()),
         tuple(_sample_name(samples, row) for row in np.flatnonzero(is_outlier).tolist()),
@@ -116,10 +126,17 @@ def screen(samples: SampleSet, seek_outliers: bool = True) -> Screened:
     )
 
 
+def _for_a_fit(samples: SampleSet) -> SampleSet:
+    """A fit uses every sample alike, whichever are enrolled, and needs them all in memory."""
+    if samples.is_enrolled is None and isinstance(samples.features, np.ndarray):
+        return samples
+    return replace(samples, features=np.asarray(samples.features), is_enrolled=None)
+
+
 def order_by_values(samples: SampleSet) -> np.ndarray:
     """The rows person by person, each enrolled sample first, and otherwise by their values."""
     features, person = samples.features, samples.person
-    mean = features.mean(axis=0, dtype=float)
+    mean = features.sum(axis=0, dtype=float) / len(features)
     blocks = row_blocks(*features.shape)
     spread = np.concatenate([np.square(features[rows] - mean).sum(axis=1) for rows in blocks])
     # Single precision hides the last bits, which differ with the order of the rows.
@@ -135,14 +152,20 @@ def constant_within_people(features: np.ndarray, person: np.ndarray) -> tuple[np
     """
     enrolled = np.unique(person, return_index=True)[1]
     fixed = np.arange(features.shape[1])
-    for rows in row_blocks(*features.shape):
-        values = features[rows][:, fixed]
-        first = features[np.ix_(enrolled[person[rows]], fixed)]
-        fixed = fixed[(values == first).all(axis=0)]
+    others = np.flatnonzero(enrolled[person] != np.arange(len(person)))
+    for block in row_blocks(len(others), features.shape[1]):
+        values, first = (
+            rows_at(features, at) for at in (others[block], enrolled[person[others[block]]])
+        )
+        fixed = fixed[(values == first).all(axis=0)[fixed]]
+        if not len(fixed):
+            break
     is_fixed, is_telling = np.zeros((2, features.shape[1]), dtype=bool)
-    if len(fixed) < features.shape[1] and np.sum(np.bincount(person) > 1) >= 4:
+    if 0 < len(fixed) < features.shape[1] and np.sum(np.bincount(person) > 1) >= 4:
         is_fixed[fixed] = True
-        in_order = np.sort(features[np.ix_(enrolled, fixed)], axis=0)
+        blocks = row_blocks(len(enrolled), features.shape[1])
+        in_order = np.concatenate([rows_at(features, enrolled[b])[:, fixed] for b in blocks])
+        in_order.sort(axis=0)
         is_telling[fixed] = np.diff(in_order, axis=0).all(axis=0)
     return is_fixed, is_telling
 
@@ -150,8 +173,11 @@ def constant_within_people(features: np.ndarray, person: np.ndarray) -> tuple[np
 def counts_rows(features: np.ndarray) -> np.ndarray:
     """A mask of the features that are row numbers: whole, and rising or a shuffled 1, 2, 3…"""
     counts = np.zeros(features.shape[1], dtype=bool)
-    start = np.sort(features[:50].astype(float), axis=0)
-    is_possible = ~(start % 1).any(axis=0) & np.diff(start, axis=0).all(axis=0)
+    start, is_possible = features[:50], np.empty_like(counts)
+    for columns in row_blocks(*start.shape[::-1]):
+        first = np.sort(start[:, columns].astype(float), axis=0)
+        is_whole = (first == np.floor(first)).all(axis=0)
+        is_possible[columns] = is_whole & np.diff(first, axis=0).all(axis=0)
     for place in np.flatnonzero(is_possible) if len(features) >= 8 else ():
         values = features[:, place].astype(float)
         counts[place] = (np.diff(values) >= 1).all() or (np.diff(np.sort(values)) == 1).all()
@@ -159,11 +185,17 @@ def counts_rows(features: np.ndarray) -> np.ndarray:
 
 
 def _duplicates(samples: SampleSet) -> tuple[tuple[str, ...], ...]:
-    groups: dict[bytes, list[int]] = {}
-    for row, values in enumerate(samples.features):
-        if values.any():  # Vectors of zeros are failures, and no copies of one another.
-            groups.setdefault(hashlib.sha256(values.tobytes()).digest(), []).append(row)
-    repeated = (rows for rows in groups.values() if len(rows) > 1)
+    first_rows: dict[bytes, int] = {}
+    copies: dict[int, list[int]] = {}
+    for rows in row_blocks(*samples.features.shape):
+        block = np.ascontiguousarray(samples.features[rows])
+        # Vectors of zeros are failures, and no copies of one another.
+        for place in np.flatnonzero(block.any(axis=1)).tolist():
+            row = rows.start + place
+            first = first_rows.setdefault(hashlib.sha256(block[place].data).digest(), row)
+            if first != row:
+                copies.setdefault(first, [first]).append(row)
+    repeated = sorted(copies.values())
     return tuple(tuple(_sample_name(samples, row) for row in rows) for rows in repeated)
 
 

@@ -4,24 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from biocap_core.computed import ComputedRows, computed_rows, rows_at
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
 from biocap_core.matching.searches import is_code, with_masks_applied
+from biocap_core.parallel import row_blocks
 
 
 def as_bits(samples: SampleSet, bits: int | None = None) -> SampleSet:
     """With a feature for each bit, and any masks applied. ``bits`` is a known code's length."""
     if not is_code(samples.features) or (bits or 0) > samples.features.shape[1]:
         width = bits // samples.features.shape[1] if bits else _width(samples.features)
-        features, masks = (
-            None if array is None else _unpacked(array, width, samples.name)
-            for array in (samples.features, samples.masks)
-        )
+        features, masks = _unpacked(samples.features, width, samples.name), samples.masks
+        masks = None if masks is None else _unpacked(masks, width, samples.name)
         note = f"{samples.name}: each number was read as {width} packed bits."
         provenance = samples.provenance.with_notes(note)
         samples = replace(
             samples,
-            features=np.asarray(features),
+            features=features,
             masks=masks,
             feature_names=(),
             provenance=provenance,
@@ -57,14 +57,20 @@ def _width(numbers: np.ndarray) -> int:
 
 
 def _unpacked(numbers: np.ndarray, width: int, name: str) -> np.ndarray:
-    if numbers.dtype.kind == "f":
-        is_exact = np.abs(numbers).max() <= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
-        if (numbers % 1).any() or not is_exact:
+    is_float = numbers.dtype.kind == "f"
+    if is_float:
+        exact = 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
+        blocks = (numbers[rows] for rows in row_blocks(*numbers.shape))
+        if any((block % 1).any() or np.abs(block).max() > exact for block in blocks):
             raise not_bits(name)
-        numbers = numbers.astype(np.int64)
     if width not in (8, 16, 32, 64) or _width(numbers) > width:
         raise not_bits(name)
-    return np.unpackbits(np.ascontiguousarray(numbers, f">u{width // 8}").view(np.uint8), axis=1)
+
+    def bits_of(rows: np.ndarray) -> np.ndarray:
+        whole = rows_at(numbers, rows).astype(np.int64) if is_float else rows_at(numbers, rows)
+        return np.unpackbits(np.ascontiguousarray(whole, f">u{width // 8}").view(np.uint8), axis=1)
+
+    return computed_rows(len(numbers), bits_of, is_stored=not isinstance(numbers, ComputedRows))
 
 
 def not_bits(name: str) -> InputError:

@@ -1,7 +1,7 @@
 """Which samples are enrolled, and which search, where the user or the file says so."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,21 @@ import pandas as pd
 
 from biocap_core.app.messages import examples
 from biocap_core.app.protocol.record import Protocol
+from biocap_core.computed import ComputedRows, stacked
 from biocap_core.data import OPTIONAL_BY_SAMPLE, Provenance, SampleSet, turns
 from biocap_core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class _Joined(SampleSet):
+    """Samples from several sets. If they are many, their features are `ComputedRows` of those.
+
+    A million distractors then stay in their mapped file, however their rows are chosen and ordered.
+    """
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.features, ComputedRows):  # Those were checked in their own sets.
+            super().__post_init__()
 
 
 def enrolled(
@@ -32,8 +45,9 @@ def enrolled(
         return samples
     samples = with_first_enrolled(samples, enrol)
     if distractors is not None:
-        names = [f"distractor #{row} of its file" for row in range(1, len(distractors.labels) + 1)]
-        strangers = replace(_on_side(distractors, True), labels=np.array(names))
+        rows = range(1, len(distractors.labels) + 1)
+        names = np.array([f"distractor #{row} of its file" for row in rows])
+        strangers = replace(distractors, labels=names, is_enrolled=np.ones(len(rows), bool))
         samples = joined(samples, [samples, strangers])
     samples = samples.take(np.append(samples.gallery_rows, samples.probe_rows))
     _check_mates(samples)
@@ -76,33 +90,43 @@ def _on_side(samples: SampleSet, is_enrolled: bool) -> SampleSet:
 
 def joined(like: SampleSet, parts: Sequence[SampleSet]) -> SampleSet:
     """The rows of all the ``parts``, with the name and the order of features of one of them."""
-    parts = [_with_features_of(like, part).take(np.arange(len(part.labels))) for part in parts]
+    parts = [_with_features_of(like, part) for part in parts]
     optional: dict[str, Any] = {}
     for name in OPTIONAL_BY_SAMPLE:
         arrays = [getattr(part, name) for part in parts]
         if name == "masks" and len({array is None for array in arrays}) > 1:
             raise InputError(f"{like.name}: only some of its files have masks; give them in all")
         if any(array is not None for array in arrays):
-            blank = False if name.startswith("is_") else ""
+            blank = np.False_ if name.startswith("is_") else np.array("", object)
             optional[name] = np.concatenate(
                 [
-                    np.full(len(part.labels), blank, object) if array is None else array
+                    np.full(len(part.labels), blank) if array is None else array
                     for part, array in zip(parts, arrays, strict=True)
                 ]
             )
-    ids = np.concatenate([part.ids for part in parts])
-    if not pd.Index(ids).is_unique:
-        ids = np.concatenate([np.char.add(f"{n}:", part.ids) for n, part in enumerate(parts, 1)])
+    features = stacked([part.features for part in parts])
+    numbers = [
+        np.arange(1, len(part.labels) + 1) if part.row_numbers is None else part.row_numbers
+        for part in parts
+    ]
     clause = "".join(part.provenance.compared for part in parts)
-    return replace(
-        like,
-        features=np.concatenate([part.features for part in parts]),
-        labels=np.concatenate([part.labels for part in parts]),
-        sample_names=tuple(ids.tolist()) if like.sample_names else (),
-        row_numbers=np.concatenate([np.asarray(part.row_numbers) for part in parts]),
-        provenance=joined_provenance(parts, (), clause),
-        **optional,
-    )
+    given = {field.name: getattr(like, field.name) for field in fields(like)} | optional
+    given |= {
+        # Masks are applied to the whole array at once.
+        "features": np.asarray(features) if "masks" in optional else features,
+        "labels": np.concatenate([part.labels for part in parts]),
+        "sample_names": _distinct_ids(parts) if like.sample_names else (),
+        "row_numbers": np.concatenate(numbers),
+        "provenance": joined_provenance(parts, (), clause),
+    }
+    return _Joined(**given)
+
+
+def _distinct_ids(parts: Sequence[SampleSet]) -> tuple[str, ...]:
+    ids = [part.ids.tolist() for part in parts]
+    if len(set().union(*ids)) == sum(map(len, ids)):
+        return tuple(name for names in ids for name in names)
+    return tuple(f"{n}:{name}" for n, names in enumerate(ids, 1) for name in names)
 
 
 def _with_features_of(like: SampleSet, part: SampleSet) -> SampleSet:
@@ -128,7 +152,7 @@ def _check_mates(samples: SampleSet) -> None:
     entries, probes = samples.labels[samples.gallery_rows], samples.labels[samples.probe_rows]
     if not len(probes):
         raise InputError(f"{samples.name}: every sample is enrolled; pass a smaller --enrol")
-    if not np.isin(probes, entries).any():
+    if set(probes.tolist()).isdisjoint(entries):
         raise InputError(
             f"{samples.name}: no probe has a mate, as the probes show {examples(probes)} and the "
             f"gallery {examples(entries)}; name the people alike, with --pattern or --labels"

@@ -19,6 +19,8 @@ def same_samples(sets: Sequence[SampleSet]) -> list[SampleSet]:
     The order is that of the largest set. Samples are matched by ID, whatever a file's extension.
     Without IDs in common they are matched by row, and must then show the same person in every row.
     """
+    if len(sets) == 1:
+        return list(sets)
     notes: list[str] = []
     largest = max(sets, key=lambda samples: len(samples.labels))
     roster = replace(largest, features=largest.features[:, :1], masks=None, feature_names=())
@@ -37,8 +39,13 @@ def same_samples(sets: Sequence[SampleSet]) -> list[SampleSet]:
             rows = _rows_in(samples, roster, notes)
         is_missing = rows < 0
         provenance = samples.provenance.with_notes(*dict.fromkeys(notes))
-        in_order = replace(samples.take(np.maximum(rows, 0)), provenance=provenance)
-        in_order = replace(in_order, is_enrolled=roster.is_enrolled, settings=roster.settings)
+        is_in_order = np.array_equal(rows, np.arange(len(samples.labels)))
+        in_order = replace(
+            samples if is_in_order else samples.take(np.maximum(rows, 0)),
+            provenance=provenance,
+            is_enrolled=roster.is_enrolled,
+            settings=roster.settings,
+        )
         if is_missing.any():
             what = (
                 f"{WARNING}{samples.name} lacks {is_missing.sum():,} of the {len(rows):,} samples, "

@@ -44,8 +44,9 @@ def score_inputs(
         clause += f"; {trained:,} other people trained PLDA, and are in no search"
     tested = [samples.take(~is_training) if is_training.any() else samples for samples in sets]
     pairs = zip(tested, encodings, strict=True)
+    is_fused = sum(len(encoding.matchers) for encoding in encodings) > 1
     rows = min(
-        (probes_to_search(samples, seed, encoding.rotations) for samples, encoding in pairs),
+        (probes_to_search(samples, seed, how.rotations, is_fused) for samples, how in pairs),
         key=len,
     )
     probes = len(tested[0].probe_rows)

@@ -12,6 +12,9 @@ from biocap_core.parallel import row_blocks
 
 Shape = tuple[int, int]
 
+# A new pixel covers few old ones, so a long side is resized in bands of about this many.
+_BAND_PIXELS = 256
+
 
 def resize(images: ArrayLike, shape: Shape) -> np.ndarray:
     """Resize images by area, with no rounding.
@@ -36,7 +39,14 @@ def resize(images: ArrayLike, shape: Shape) -> np.ndarray:
     [[2.0, 10.0]]
     """
     images = np.asarray(images)
-    return _shares(images.shape[-2], shape[0]) @ images @ _shares(images.shape[-1], shape[1]).T
+    (height, width), (new_height, new_width) = images.shape[-2:], shape
+    if height != new_height:
+        bands = [shares @ images[..., old, :] for old, shares in _bands(height, new_height)]
+        images = np.concatenate(bands, axis=-2)
+    if width == new_width:
+        return images.astype(float)
+    bands = [images[..., old] @ shares.T for old, shares in _bands(width, new_width)]
+    return np.concatenate(bands, axis=-1)
 
 
 def at_resolution(samples: SampleSet, shape: Shape) -> SampleSet:
@@ -71,7 +81,12 @@ def at_resolution(samples: SampleSet, shape: Shape) -> SampleSet:
 
 
 @lru_cache(maxsize=8)
-def _shares(old: int, new: int) -> np.ndarray:
-    """The share of each new pixel that each old one covers; shape (new, old)."""
-    edges = np.arange(new + 1)[:, None] * old / new
-    return np.diff(np.clip(edges - np.arange(old), 0, 1), axis=0) * new / old
+def _bands(old: int, new: int) -> list[tuple[slice, np.ndarray]]:
+    """For each band of new pixels: the old ones under it, and their shares[new, old] in it."""
+    bands = []
+    for band in row_blocks(new, old, _BAND_PIXELS * new):
+        under = slice(band.start * old // new, -(-band.stop * old // new))
+        edges = np.arange(band.start, band.stop + 1)[:, None] * old / new
+        covered = np.clip(edges - np.arange(under.start, under.stop), 0, 1)
+        bands.append((under, np.diff(covered, axis=0) * new / old))
+    return bands

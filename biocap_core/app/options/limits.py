@@ -1,8 +1,16 @@
 """How much input is accepted. A reader checks these before it allocates."""
 
+import math
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from biocap_core.errors import InputError
+
+# Where a container's cap on memory is written, under each version of Linux's control groups.
+_CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -49,3 +57,17 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
+
+
+def usable_memory() -> float:
+    """The machine's bytes of memory, or any lower cap on this process; infinite if unknown."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    caps = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
+    for file in _CONTAINER_CAPS:
+        with suppress(OSError, ValueError):
+            caps.append(int(Path(file).read_text()))
+    return min((cap for cap in caps if cap > 0), default=math.inf)

@@ -147,7 +147,7 @@ class OnnxEncoder(Encoder):
         if self._channels == 1 or samples.image_folder is None:
             return grey[:, None].repeat(self._channels, axis=1)
         files = (samples.image_folder / name for name in samples.sample_names[rows])
-        colours = np.array([resize(decode_colour(file), grey.shape[1:]) for file in files])
+        colours = np.array([decode_colour(file, (grey.shape[1], grey.shape[2])) for file in files])
         # Only grey files hold floating point, and `encode` may have rescaled those.
         is_grey = (colours == colours[:, :1]).all(axis=(1, 2, 3), keepdims=True)
         return np.where(is_grey, grey[:, None], colours)

@@ -97,7 +97,7 @@ def _of_images(
     roster = contents.roster.take(keep)
     listing.people = dict(zip(roster.ids, np.asarray(roster.people), strict=True))
     resolution = reader.resolution or reader.usual_resolution
-    samples = image_set(listing, contents.source, resolution, reader.limits)
+    samples = image_set(listing, contents.source, resolution, reader.limits, reader.use)
     listed = [
         (file, person, sha256(listing.root / file)) for file, person in listing.people.items()
     ]

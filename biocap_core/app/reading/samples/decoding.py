@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
-from scipy.ndimage import maximum_filter
 
 from biocap_core.errors import InputError
+from biocap_core.parallel import row_blocks
+from biocap_core.resample import Shape, resize
 
 # Raster formats alone: Pillow would hand PostScript to another program.
 _RASTER = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "GIF", "WEBP", "JPEG2000", "AVIF", "SUN", "TGA")
 _FORMATS = [kind for kind in _RASTER if kind in Image.registered_extensions().values()]
 TURNED_TO_GREY = "Images in a colour mode, turned to grey"
+_DRAFTED = "Large JPEGs, reduced while they were decoded"
+# A JPEG can be decoded at a half, a quarter or an eighth of its size, which only approximates the
+# mean by area. That is left to large images, and to twice the size that is wanted.
+_DRAFT_FROM_PIXELS = 2_000_000
+_DRAFT_MARGIN = 2
 # The AVIF decoder reports damage as a RuntimeError.
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, OverflowError, RuntimeError)
 
@@ -119,10 +125,14 @@ class Depth(NamedTuple):
 class Decoded:
     """An upright image from 0 (black) to 255 (white), how it was stored, and what was done to it.
 
-    It is ``truncated`` if the decoder gave only the top 8 bits of a greater ``depth``.
+    It is ``truncated`` if the decoder gave only the top 8 bits of a greater ``depth``. Its
+    ``shape``, and its ``darkest`` and ``brightest`` levels, are those before it was resized.
     """
 
     grey: np.ndarray
+    shape: Shape
+    darkest: float
+    brightest: float
     depth: Depth
     truncated: bool
     changes: list[str]
@@ -174,10 +184,24 @@ def unreadable_kind(path: Path) -> str | None:
     return kinds[0].name if kinds else None
 
 
-def decode(path: Path) -> Decoded:
-    """The first frame of an image file."""
+def upright_shape(image: Image.Image) -> Shape:
+    """The height and width that a viewer shows, as far as the header tells."""
+    # A PNG's own getexif would decode it, to look past the pixels. A TIFF's size is upright.
+    is_turned = image.format != "TIFF" and Image.Image.getexif(image).get(Tag.Orientation) in (
+        5,
+        6,
+        7,
+        8,
+    )
+    return image.size if is_turned else image.size[::-1]
+
+
+def decode(path: Path, resolution: Shape | None = None) -> Decoded:
+    """The first frame of an image file, resized by area to any ``resolution``."""
     with opened(path) as image:
+        full_shape = _draft(image, resolution)
         applies = {
+            _DRAFTED: full_shape is not None,
             TURNED_TO_GREY: Image.getmodebase(image.mode) != "L",
             "Images with transparency, laid on white": image.has_transparency_data,
             "Images with several frames, of which the first was read": getattr(
@@ -189,17 +213,55 @@ def decode(path: Path) -> Decoded:
     truncated = depth.bits > 8 and white == 255
     applies["Images of more than 8 bits, of which the top 8 were read"] = truncated
     changes = [change for change, applied in applies.items() if applied]
-    return Decoded(_grey(channels, white), depth, truncated, changes)
+    extremes = []
+
+    def grey_of(strip: np.ndarray) -> np.ndarray:
+        levels = _grey(strip, white)
+        extremes.extend([levels.min(), levels.max()])
+        if not np.isfinite(extremes[-2:]).all():
+            raise InputError(f"{path}: has NaN or infinite pixels; leave it out with --exclude")
+        return levels
+
+    grey = _resized(channels, grey_of, resolution)
+    shape = full_shape or (channels.shape[0], channels.shape[1])
+    return Decoded(grey, shape, min(extremes), max(extremes), depth, truncated, changes)
 
 
-def decode_colour(path: Path) -> np.ndarray:
+def decode_colour(path: Path, resolution: Shape | None = None) -> np.ndarray:
     """The red, green and blue of `decode`'s image, from 0 to 255; shape (3, height, width)."""
     with opened(path) as image:
+        _draft(image, resolution)
         channels, white = _channels(image, path, _depth(image, path))
-    colours = np.broadcast_to(channels[..., :3], (*channels.shape[:2], 3)) * (255 / white)
-    if channels.shape[2] == 4:
-        colours += (255 - colours) * (1 - channels[..., 3:] / white)
-    return np.moveaxis(colours, 2, 0)
+
+    def colours_of(strip: np.ndarray) -> np.ndarray:
+        colours = np.broadcast_to(strip[..., :3], (*strip.shape[:2], 3)) * (255 / white)
+        if strip.shape[2] == 4:
+            colours += (255 - colours) * (1 - strip[..., 3:] / white)
+        return np.ascontiguousarray(np.moveaxis(colours, 2, 0))
+
+    return _resized(channels, colours_of, resolution)
+
+
+def _draft(image: Image.Image, resolution: Shape | None) -> Shape | None:
+    """Have a large JPEG decoded at a reduced size. If it will be, give its full upright shape."""
+    is_jpeg = image.format in ("JPEG", "MPO")
+    if resolution is None or not is_jpeg or image.width * image.height < _DRAFT_FROM_PIXELS:
+        return None
+    size, shape = image.size, upright_shape(image)
+    scale = min(old // (_DRAFT_MARGIN * new) for old, new in zip(shape, resolution, strict=True))
+    if scale > 1:
+        image.draft(None, (size[0] // scale, size[1] // scale))
+    return None if image.size == size else shape
+
+
+def _resized(
+    channels: np.ndarray, levels_of: Callable[[np.ndarray], np.ndarray], resolution: Shape | None
+) -> np.ndarray:
+    """An image's levels, made a strip at a time: as floats, all of a photograph would be large."""
+    height, width = resolution or channels.shape[:2]
+    strips = (levels_of(channels[rows]) for rows in row_blocks(*channels.shape[:2]))
+    narrowed = np.concatenate([resize(s, (s.shape[-2], width)) for s in strips], axis=-2)
+    return narrowed if height == len(channels) else resize(narrowed, (height, width))
 
 
 def _refusal(path: Path, cause: str) -> InputError:
@@ -263,6 +325,8 @@ def _channels(image: Image.Image, path: Path, depth: Depth) -> tuple[np.ndarray,
         if transparent is not None and raw_mode in ("L;2", "L;4"):
             # Pillow widens the pixels to 8 bits, but not the level that is transparent.
             transparent *= 255 // (2 ** int(raw_mode[-1]) - 1)
+    elif image.mode == "RGB" and transparent is None:
+        pixels, white = _upright(image), 255
     else:
         upright = ImageOps.exif_transpose(image)
         # Pillow has no direct way from grey with premultiplied alpha.
@@ -283,7 +347,8 @@ def _channels(image: Image.Image, path: Path, depth: Depth) -> tuple[np.ndarray,
 
 
 def _upright(image: Image.Image) -> np.ndarray:
-    return np.asarray(ImageOps.exif_transpose(image))
+    ImageOps.exif_transpose(image, in_place=True)
+    return np.asarray(image)
 
 
 def _is_in_planes(image: Image.Image) -> bool:
@@ -328,6 +393,8 @@ def _has_wrapped(pixels: np.ndarray, white: int) -> bool:
 
     The brightest values then become 0, which shows as no opacity, or black beside a bright pixel.
     """
+    from scipy.ndimage import maximum_filter
+
     beside_bright = maximum_filter(pixels, size=(3, 3, 1)) > white / 2
     return bool((beside_bright & (pixels == 0)).any() or (pixels[..., 3:] == 0).any())
 
@@ -337,5 +404,6 @@ def _grey(channels: np.ndarray, white: int) -> np.ndarray:
     if channels.shape[2] == 1:
         return channels[..., 0].astype(np.float64) * (255 / white)
     # Whole-number weights keep a grey pixel's level exact.
-    luma = channels[..., :3] @ np.array([299, 587, 114], np.int32) / 1000 * (255 / white)
+    red, green, blue = (channels[..., band].astype(np.int32) for band in range(3))
+    luma = (299 * red + 587 * green + 114 * blue) / 1000 * (255 / white)
     return luma if channels.shape[2] == 3 else luma + (255 - luma) * (1 - channels[..., 3] / white)

@@ -8,16 +8,19 @@ import numpy as np
 from biocap_core.app.messages import with_ids
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.reading.samples.folders import Listing, suggest_exclude
+from biocap_core.app.reading.samples.image_memory import Use
 from biocap_core.app.reading.samples.images import read_images
 from biocap_core.data import Provenance, SampleSet
 from biocap_core.errors import InputError
 from biocap_core.resample import Shape
 
 
-def image_set(listing: Listing, where: str, resolution: Shape | None, limits: Limits) -> SampleSet:
+def image_set(
+    listing: Listing, where: str, resolution: Shape | None, limits: Limits, use: Use
+) -> SampleSet:
     """Decode the files. Mixed sizes are refused, unless all are resized."""
     files = list(listing.people)
-    pixels = read_images({file: listing.root / file for file in files}, resolution, limits)
+    pixels = read_images({file: listing.root / file for file in files}, resolution, limits, use)
     usual = Counter(pixels.shapes).most_common(1)[0][0]
     notes = listing.notes + pixels.notes
     odd = {file: shape for file, shape in zip(files, pixels.shapes, strict=True) if shape != usual}

@@ -1,5 +1,6 @@
 """Image files as rows of grey levels, as a viewer shows them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +16,12 @@ from biocap_core.app.reading.samples.decoding import (
     decode,
     opened,
     unreadable_kind,
+    upright_shape,
 )
+from biocap_core.app.reading.samples.image_memory import Use, check_room
 from biocap_core.errors import InputError
 from biocap_core.parallel import progress
-from biocap_core.resample import Shape, resize
+from biocap_core.resample import Shape
 
 # The brightest that 12-bit data get in the low bits of 16, on the scale from 0 to 255.
 NEARLY_BLACK = 16
@@ -69,27 +72,22 @@ def is_image(path: Path) -> bool:
         return unreadable_kind(path) is not None
 
 
-def read_images(paths: Mapping[str, Path], resolution: Shape | None, limits: Limits) -> Pixels:
+def read_images(
+    paths: Mapping[str, Path], resolution: Shape | None, limits: Limits, use: Use = "reading"
+) -> Pixels:
     """Decode the files, given by the names that notes should use, once all are within limits."""
-    sizes = [_checked_size(path, resolution, limits) for path in paths.values()]
-    if sum(sizes) > limits.max_cells:
-        raise InputError(
-            f"{next(iter(paths.values()))}: this and the other images hold {sum(sizes):,} pixels, "
-            f"over the limit of {limits.max_cells:,}; pass a lower --resolution, or raise "
-            "--max-cells"
-        )
+    headers = [_checked_shape(path, limits) for path in paths.values()]
+    check_room(headers, resolution, limits, use, next(iter(paths.values())))
+    sizes = [math.prod(resolution or shape) for shape in headers]
     values = np.empty(sum(sizes), np.float32)
     rows = np.split(values, np.cumsum(sizes)[:-1])
     shapes, levels = [], []
     changed: dict[str, list[str]] = {}
     for row, (name, path) in progress(zip(rows, paths.items(), strict=True), "images", len(rows)):
-        image = decode(path)
-        grey = image.grey
-        if not np.isfinite(grey).all():
-            raise InputError(f"{path}: has NaN or infinite pixels; leave it out with --exclude")
-        row[:] = (resize(grey, resolution) if resolution else grey).ravel()
-        shapes.append(grey.shape)
-        levels.append(_Levels(path, image.depth, image.truncated, grey.min(), grey.max()))
+        image = decode(path, resolution)
+        row[:] = image.grey.ravel()
+        shapes.append(image.shape)
+        levels.append(_Levels(path, image.depth, image.truncated, image.darkest, image.brightest))
         for change in image.changes:
             changed.setdefault(change, []).append(name)
 
@@ -98,16 +96,16 @@ def read_images(paths: Mapping[str, Path], resolution: Shape | None, limits: Lim
     return Pixels(values, shapes, notes + _common_scale_notes(levels))
 
 
-def _checked_size(path: Path, resolution: Shape | None, limits: Limits) -> int:
-    """The number of values that an image will add, from its header alone."""
+def _checked_shape(path: Path, limits: Limits) -> Shape:
+    """An image's height and width, from its header alone."""
     with opened(path) as image:
-        width, height = image.size
+        height, width = upright_shape(image)
     if width * height > limits.max_pixels:
         raise InputError(
             f"{path}: has {height:,} x {width:,} pixels, over the limit of {limits.max_pixels:,}; "
             "raise --max-pixels"
         )
-    return resolution[0] * resolution[1] if resolution else width * height
+    return height, width
 
 
 def _brightest(images: list[_Levels]) -> _Levels:

@@ -14,6 +14,7 @@ from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
 from biocap_core.app.reading.roles import Roles
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.folders import Listing
+from biocap_core.app.reading.samples.image_memory import Use, use_of
 from biocap_core.resample import Shape
 
 
@@ -25,6 +26,8 @@ class SampleReader(Reader):
     ----------
     usual_resolution
         What image files are resized to, if the user gave no ``resolution``.
+    use
+        What the pixels of images are wanted for, which decides the memory that they will take.
     label_sources, labels
         The option --labels by side; and, once read, the labels of the input at hand.
     part
@@ -35,6 +38,7 @@ class SampleReader(Reader):
     resolution: Shape | None
     exclude: list[str]
     usual_resolution: Shape | None
+    use: Use = "reading"
     label_sources: dict[str, object] = field(default_factory=dict)
     labels: Labels | None = None
     part: str = ""
@@ -56,6 +60,7 @@ class SampleReader(Reader):
             resolution=None if options.resolution is None else image_shape(options.resolution),
             exclude=options.exclude,
             usual_resolution=usual_resolution,
+            use=use_of(options),
             label_sources=label_sources(options.labels),
         )
 

@@ -54,7 +54,7 @@ class _BestByPerson(ComputedScores):
         entries = len(self.gallery_factor)
         for batch in product_batches(len(rows), entries):
             scores = super().__getitem__(rows[batch])
-            for part in row_blocks(*scores.shape, PRODUCT_CELLS):
+            for part in row_blocks(len(scores), entries, PRODUCT_CELLS):
                 block = slice(batch.start + part.start, batch.start + part.stop)
                 yield block, np.where(self.has_no_score(rows[block]), np.nan, scores[part])
             del scores  # Or two batches would be held at once.

@@ -9,8 +9,8 @@ from biocap_core.capacity import plda_fitting
 from biocap_core.capacity.plda import Plda
 from biocap_core.capacity.plda_fitting import fit_plda
 from biocap_core.computed import ComputedScores
-from biocap_core.matching import matchers
-from biocap_core.matching.matchers import Rotations, cosine, euclidean, hamming
+from biocap_core.matching import matchers, words
+from biocap_core.matching.matchers import Rotations, cosine, euclidean, hamming, masked_hamming
 from biocap_core.matching.searches import score_samples, search_alone
 from biocap_core.simulate.gaussian import gaussian_identities, true_information
 
@@ -35,6 +35,34 @@ def test_the_hamming_distance_is_the_least_over_shifts_within_each_row():
     least = np.min([cdist(one, gallery.reshape(6, 30), "hamming") for one in rolled], axis=0)
     found = hamming(probes.reshape(6, 30), gallery.reshape(6, 30), Rotations(10, 2))
     assert found[:] == pytest.approx(least)
+
+
+@pytest.mark.parametrize("bits", [1, 63, 64, 65, 256, 450, 70_000])
+def test_packed_words_count_every_bit_in_any_tile(monkeypatch, bits):
+    monkeypatch.setattr(words, "_TILE_COLUMNS", 4)
+    monkeypatch.setattr(words, "_TILE_PAIRS", 8)
+    probes, gallery = np.split(np.random.default_rng(0).integers(2, size=(14, bits)), [5])
+    gallery[0] = 1 - probes[0]  # All the bits differ, which a small counter would wrap.
+    scores, expected = hamming(probes, gallery), cdist(probes, gallery, "hamming")
+    assert scores[:] == pytest.approx(expected) and scores[:].dtype == scores.dtype
+    assert scores[1::2, 2::3] == pytest.approx(expected[1::2, 2::3])
+    rows, columns = np.array([0, 4, 4]), np.array([0, 8, 1])
+    assert scores[rows, columns].tolist() == scores[:][rows, columns].tolist()
+
+
+@pytest.mark.parametrize("reach", [0, 2])
+def test_a_mask_shifts_with_its_code_and_no_bit_in_common_fails(reach):
+    probes, gallery = np.random.default_rng(0).integers(-1, 2, size=(2, 5, 3, 90), dtype=np.int8)
+    probes[0], probes[1, :, 1:], gallery[1, :, 0] = 0, 0, 0
+
+    def distance(probe, entry):
+        products = (np.roll(probe, shift, axis=1) * entry for shift in range(-reach, reach + 1))
+        return min((np.mean(p[p != 0] < 0) for p in products if p.any()), default=np.nan)
+
+    expected = np.array([[distance(probe, entry) for entry in gallery] for probe in probes])
+    found = masked_hamming(probes.reshape(5, -1), gallery.reshape(5, -1), Rotations(90, reach))
+    np.testing.assert_array_equal(found[:], expected)
+    np.testing.assert_array_equal(found[np.arange(5), np.arange(5)], expected.diagonal())
 
 
 def test_plda_as_one_product_gives_its_log_ratios():

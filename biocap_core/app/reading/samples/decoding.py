@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,8 +20,11 @@ from biocap_core.parallel import row_blocks
 from biocap_core.resample import Shape, resize
 
 # Raster formats alone: Pillow would hand PostScript to another program.
-_RASTER = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "GIF", "WEBP", "JPEG2000", "AVIF", "SUN", "TGA")
-_FORMATS = [kind for kind in _RASTER if kind in Image.registered_extensions().values()]
+_RASTER = ("Png", "Jpeg", "Ppm", "Bmp", "Tiff", "Gif", "WebP", "Jpeg2K", "Avif", "Sun", "Tga")
+for _plugin in _RASTER:  # Left to itself, Pillow would import all of its several dozen.
+    import_module(f"PIL.{_plugin}ImagePlugin")
+_NAMES = [plugin.upper().replace("2K", "2000") for plugin in _RASTER]
+_FORMATS = [kind for kind in _NAMES if kind in Image.EXTENSION.values()]
 TURNED_TO_GREY = "Images in a colour mode, turned to grey"
 _DRAFTED = "Large JPEGs, reduced while they were decoded"
 # A JPEG can be decoded at a half, a quarter or an eighth of its size, which only approximates the
@@ -72,7 +76,7 @@ _UNREADABLE = (
         rb"II[*+]\0|MM\0[*+]",
     ),
 )
-SUFFIXES = {suffix for suffix, kind in Image.registered_extensions().items() if kind in _FORMATS}
+SUFFIXES = {suffix for suffix, kind in Image.EXTENSION.items() if kind in _FORMATS}
 SUFFIXES |= {suffix for kind in _UNREADABLE for suffix in kind.suffixes.split()}
 
 # Pillow's mode and unpacker for a deep grey TIFF, by NumPy's letter for its numbers and their
@@ -325,13 +329,13 @@ def _channels(image: Image.Image, path: Path, depth: Depth) -> tuple[np.ndarray,
         if transparent is not None and raw_mode in ("L;2", "L;4"):
             # Pillow widens the pixels to 8 bits, but not the level that is transparent.
             transparent *= 255 // (2 ** int(raw_mode[-1]) - 1)
-    elif image.mode == "RGB" and transparent is None:
+    elif image.mode in ("RGB", "RGBA") and transparent is None:
         pixels, white = _upright(image), 255
     else:
-        upright = ImageOps.exif_transpose(image)
+        ImageOps.exif_transpose(image, in_place=True)
         # Pillow has no direct way from grey with premultiplied alpha.
-        upright = upright.convert("LA") if upright.mode == "La" else upright
-        pixels, white, transparent = np.asarray(upright.convert("RGBA")), 255, None
+        plain = image.convert("LA") if image.mode == "La" else image
+        pixels, white, transparent = np.asarray(plain.convert("RGBA")), 255, None
     pixels = np.atleast_3d(pixels)
     if image.format == "JPEG2000":
         # Pillow shifts the values to fill its 8 or 16 bits, and does not stretch them.

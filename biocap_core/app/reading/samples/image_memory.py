@@ -20,7 +20,7 @@ _BYTES_A_PIXEL: dict[Use, tuple[int, int, int]] = {
     "reading": (4, 0, 16),
     "encoding": (4, 0, 100),
     "searching": (18, 0, 100),
-    "fitting": (14, 30, 100),
+    "fitting": (14, 16, 100),
 }
 _MOST_IMAGES_IN_A_PCA = 4000
 _BYTES_TO_DECODE_A_PIXEL = 14

@@ -23,7 +23,7 @@ _BYTES_A_PIXEL: dict[Use, tuple[int, int, int]] = {
     "fitting": (14, 16, 100),
 }
 _MOST_IMAGES_IN_A_PCA = 4000
-_BYTES_TO_DECODE_A_PIXEL = 14
+_BYTES_TO_DECODE_A_PIXEL = 16
 _BYTES_OF_THE_PROGRAM = 700_000_000
 # A need this small is mostly that of the program, which is known too roughly to refuse by.
 _BYTES_NEVER_REFUSED = 1_000_000_000

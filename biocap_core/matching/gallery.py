@@ -153,7 +153,8 @@ class Gallery:
             matchers=tuple(matchers),
             probe_ids=self.probes.ids,
             probe_subjects=self.probes.labels,
-            gallery_subjects=self.people,
+            # Every rule's trials name the people, and as objects they share one copy of the text.
+            gallery_subjects=self.people.astype(object),
             mates=self.mates,
             gallery_size=len(self.people),
             provenance=self.probes.provenance,

@@ -6,6 +6,7 @@ Each command imports what it needs when it runs, so that `biocap --help` answers
 import atexit
 import gc
 import logging
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -210,6 +211,8 @@ def fetch() -> None:
 
 def main() -> None:
     """Run the command, and turn what goes wrong into one line and a non-zero exit status."""
+    # Arrow's allocator would reserve a gigabyte at once, which counts against a cap on memory.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     # Imports and figures make many small objects that live on, and each collection visits them all.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -6,14 +6,14 @@ their model, and cannot exceed the logarithm of the gallery's size.
 
 import numpy as np
 
-from biocap_core.computed import ComputedScores
+from biocap_core.data import Matrix
 from biocap_core.parallel import PRODUCT_CELLS, row_blocks
 
 #: This share of each search's belief is spread evenly, so that no wrong label costs over 4.6 nats.
 UNIFORM_SHARE = 0.01
 
 
-def contrastive_nats(log_ratios: np.ndarray | ComputedScores, mates: np.ndarray) -> np.ndarray:
+def contrastive_nats(log_ratios: Matrix, mates: np.ndarray) -> np.ndarray:
     """Each probe's term in the contrastive bound of van den Oord, Li and Vinyals, eq. (H4).
 
     The term is ln(Mβ), for a gallery of M. The belief β in the mate is the softmax of the probe's

@@ -223,7 +223,8 @@ def _records(trials: Trials, scores: np.ndarray, thresholds: np.ndarray) -> np.n
         for side in (trials.probe_person, trials.gallery_person):
             counts += np.bincount(cell * people + side[rows], minlength=len(counts))
     non_mated, mated = counts.reshape(2, -1, people).cumsum(axis=1)
-    return np.vstack([mated[-1], mated[place], non_mated[-1], non_mated[-1] - non_mated[place]])
+    records = mated[-1], mated[place], non_mated[-1], non_mated[-1] - non_mated[place]
+    return np.vstack(records, dtype=np.int32)  # Every rule keeps these, perhaps for a million.
 
 
 def _resampled_rates(

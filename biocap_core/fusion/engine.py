@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from biocap_core.computed import ComputedScores
+from biocap_core.computed import is_wide, product_batches
 from biocap_core.data import ScoreSet
 from biocap_core.evaluation.cmc import MateRanks
 from biocap_core.evaluation.forecast.reach import MIN_GALLERY
@@ -16,7 +16,7 @@ from biocap_core.evaluation.open_set import Probes, Searches
 from biocap_core.evaluation.rivals import Rivals
 from biocap_core.fusion.block import GalleryBlock, slot_count
 from biocap_core.fusion.rules import Rule, SingleMatcher
-from biocap_core.parallel import BLOCK_CELLS, PRODUCT_CELLS, row_blocks, thread_map
+from biocap_core.parallel import BLOCK_CELLS, PRODUCT_CELLS, progress, row_blocks, thread_map
 
 Result = TypeVar("Result")
 
@@ -48,21 +48,30 @@ def map_blocks(
     # With smaller blocks, the threads would spend their time waiting for the interpreter's lock.
     width = slot_count(scores) * max(len(scores.matchers), 2) // 4
     # A matrix product is slow on the few probes of one block, so it computes many blocks at once.
-    is_computed = any(isinstance(matcher.values, ComputedScores) for matcher in scores.matchers)
-    cells = PRODUCT_CELLS if is_computed else BLOCK_CELLS
+    is_computed = not all(isinstance(matcher.values, np.ndarray) for matcher in scores.matchers)
+    is_shared = is_computed and is_wide(slot_count(scores))
 
     def work_on_batch(probes: np.ndarray) -> list[Result]:
         batch = [matcher.take(probes) for matcher in scores.matchers]
-        return [
-            work(
-                GalleryBlock(
-                    scores, probes[rows], [matcher.read(rows) for matcher in batch], list_depths
-                )
-            )
-            for rows in row_blocks(len(probes), width)
-        ]
 
-    batches = [probes[rows] for probes in groups for rows in row_blocks(len(probes), width, cells)]
+        def work_on_block(rows: slice) -> Result:
+            values = [matcher.read(rows) for matcher in batch]
+            return work(GalleryBlock(scores, probes[rows], values, list_depths))
+
+        blocks = row_blocks(len(probes), width)
+        return (
+            thread_map(work_on_block, blocks, label) if is_shared else [*map(work_on_block, blocks)]
+        )
+
+    def cut(probes: int) -> list[slice]:
+        if is_shared:
+            return product_batches(probes, slot_count(scores), len(scores.matchers))
+        return row_blocks(probes, width, PRODUCT_CELLS if is_computed else BLOCK_CELLS)
+
+    batches = [probes[rows] for probes in groups for rows in cut(len(probes))]
+    # A batch against a wide gallery is too large to hold one a thread, so the threads share it.
+    if is_shared:
+        return [result for batch in progress(batches, label) for result in work_on_batch(batch)]
     return [result for batch in thread_map(work_on_batch, batches, label) for result in batch]
 
 

@@ -43,13 +43,16 @@ def fallback_subsets(names: Sequence[str], learned: Collection[str]) -> list[Sub
 def failed_mates(matcher: Matcher, mates: np.ndarray) -> int:
     """How many mates had a comparison or a whole search that failed. Not being listed is none."""
     mated = np.flatnonzero(mates >= 0)
+    if matcher.columns is None:
+        if not (matcher.failed_comparisons and len(mated)):
+            return 0
+        # The mates' cells alone are read, since a computed row may cost a million comparisons.
+        cells = Matcher(matcher.name, matcher.values[mated, mates[mated]][None], kind=matcher.kind)
+        return cells.failed_comparisons
     count = 0
-    if matcher.columns is None and not matcher.failed_comparisons:
-        return 0
     for block in row_blocks(len(mated), matcher.values.shape[1]):
         rows = mated[block]
         is_empty = np.isnan(matcher.read(rows))
-        columns = np.arange(is_empty.shape[1]) if matcher.columns is None else matcher.columns[rows]
-        is_mate = columns == mates[rows, None]
+        is_mate = matcher.columns[rows] == mates[rows, None]
         count += int(np.sum((is_empty & is_mate).any(axis=1) | is_empty.all(axis=1)))
     return count

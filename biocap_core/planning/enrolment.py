@@ -32,6 +32,7 @@ from biocap_core.matching.searches import (
     untrained_scores,
     with_masks_applied,
 )
+from biocap_core.parallel import row_blocks
 
 # The curve is measured while this many people, or half of those with a probe, have the samples.
 # It is the fewest searches that support an FPIR of 1%.
@@ -294,7 +295,9 @@ def _same_people_and_probes(
 
 def _checksums(features: np.ndarray) -> np.ndarray:
     """A number for each row. The weights are uneven, as plain sums of binary codes often tie."""
-    return np.einsum("ij,j->i", features, np.sqrt(np.arange(features.shape[1]) + 2.0))
+    weights = np.sqrt(np.arange(features.shape[1]) + 2.0)
+    blocks = row_blocks(*features.shape)
+    return np.concatenate([np.einsum("ij,j->i", features[rows], weights) for rows in blocks])
 
 
 def _measured(count: int, searches: Sequence[Searches], fpir: float, seed: int) -> EnrolmentPoint:

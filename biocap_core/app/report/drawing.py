@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Bbox
 
@@ -27,6 +28,8 @@ from biocap_core.plots import MANY_LINES, STYLE, as_typed, literal
 _STYLE = STYLE | {"axes.prop_cycle": MANY_LINES, "svg.fonttype": "none", "svg.hashsalt": GENERATOR}
 _STYLE |= {"figure.constrained_layout.use": False}
 _STYLE |= {"pdf.fonttype": 42}  # Journals refuse Matplotlib's usual Type 3 fonts.
+# STIX goes with a paper's Times, and is embedded in a quarter of the time that DejaVu takes.
+_PDF_FONTS = ["STIXGeneral", "DejaVu Sans"]
 _ABOUT = {"Creator": GENERATOR, "Date": None}
 _DOTS_PER_INCH, _PIXELS_PER_INCH = 165, 100
 # In inches. At this width a phone shows the lettering at 12 pixels or more.
@@ -170,9 +173,12 @@ def _files(canvas: Figure, legends: dict[Axes, list[Line2D]], title: str) -> dic
         corner = (ax.get_position().x0, 0)
         canvas.legend(lines, labels, loc="upper left", bbox_to_anchor=corner, handlelength=3.5)
     box, pdf = canvas.get_tightbbox().padded(0.1), io.BytesIO()
+    svg = _svg(canvas, box)
+    for words in canvas.findobj(Text):
+        words.set_fontfamily(_PDF_FONTS)
     about = {"Creator": GENERATOR, "CreationDate": None}
     canvas.savefig(pdf, format="pdf", bbox_inches=box, metadata=about)
-    return {"svg": _svg(canvas, box), "pdf": pdf.getvalue()}
+    return {"svg": svg, "pdf": pdf.getvalue()}
 
 
 def _svg(canvas: Figure, box: Bbox | None = None) -> str:

@@ -5,7 +5,7 @@ import multiprocessing
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -89,16 +89,12 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @contextmanager
-def beside(work: Callable[[], object]) -> Iterator[None]:
-    """Do some ``work`` on another core during the block, or after it if there is none."""
-    if cores() == 1:
-        yield
-        work()
-        return
-    pool = ThreadPoolExecutor(1, initializer=_is_worker.set, initargs=(cores() == 2,))
+def beside(work: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Do some ``work`` on another core during the block, or before it if there is none."""
+    pool = ThreadPoolExecutor(1, initializer=_is_worker.set, initargs=(cores() <= 2,))
     started = pool.submit(work)
-    pool.shutdown(wait=False)
-    yield
+    pool.shutdown(wait=cores() == 1)
+    yield started
     started.result()
 
 
@@ -117,13 +113,18 @@ def _keep_freed_memory() -> None:
     np.empty(2**25 - 2**16, np.uint8)
 
 
-def thread_map(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
+def thread_map(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    label: str,
+    most_threads: int | None = None,
+) -> list[Result]:
     """Return ``[work(item) for item in items]``, computed on all cores.
 
     The environment variable ``LOKY_MAX_CPU_COUNT`` caps the threads, as it does for joblib.
     """
     _keep_freed_memory()
-    threads = 1 if _is_worker.get() else min(cores(), len(items))
+    threads = 1 if _is_worker.get() else min(cores(), len(items), most_threads or len(items))
     if threads <= 1:
         return [work(item) for item in progress(items, label)]
     pool = ThreadPoolExecutor(threads, initializer=_is_worker.set, initargs=(True,))

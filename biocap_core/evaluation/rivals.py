@@ -9,8 +9,8 @@ import numpy as np
 
 #: The places whose score is kept. Past the first few, scores change smoothly with the place.
 PLACES = np.append(np.arange(1, 32), np.geomspace(32, 2560, 25).round()).astype(int)
-# `Rivals.floor_and_spread` looks no further down a list than this place.
-_DEEPEST_FLOOR = 256
+#: `Rivals.floor_and_spread` looks no further down a list than this place.
+DEEPEST_FLOOR = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,16 @@ class Rivals:
     gallery: int
 
     @classmethod
-    def of(cls, non_mated: np.ndarray, mates: np.ndarray, has_mate: np.ndarray) -> Self:
+    def of(
+        cls,
+        non_mated: np.ndarray,
+        mates: np.ndarray,
+        has_mate: np.ndarray,
+        deepest: int = PLACES[-1],
+    ) -> Self:
         """From ``non_mated[probe, gallery]``, which has −inf in place of each mate."""
         gallery = non_mated.shape[1]
-        places = PLACES[: max(np.searchsorted(PLACES, gallery), 1)]
+        places = PLACES[: max(np.searchsorted(PLACES, min(gallery, deepest + 1)), 1)]
         best = np.partition(non_mated, -places[-1], axis=1)[:, -places[-1] :]
         return cls(np.sort(best, axis=1)[:, -places], mates, has_mate, gallery)
 
@@ -88,7 +94,7 @@ class Rivals:
 
         The best score takes no part, so that it stays as much of a surprise as the mate's.
         """
-        count = max(np.searchsorted(PLACES, min(self.gallery // 2, _DEEPEST_FLOOR), "right"), 3)
+        count = max(np.searchsorted(PLACES, min(self.gallery // 2, DEEPEST_FLOOR), "right"), 3)
         scores = self.scores[:, 1:count].astype(float)
         floor, stands_for = scores[:, -1], np.diff(PLACES[: scores.shape[1] + 1])
         return floor, np.average(scores - floor[:, None], axis=1, weights=stands_for)

@@ -80,7 +80,7 @@ def search(
     rules: Sequence[Sequence[Rule]],
     folds: np.ndarray,
     thinning: Mapping[int, int] | None = None,
-    with_rivals: bool = True,
+    with_rivals: bool | Sequence[bool] = True,
 ) -> list[Searches]:
     """Search the whole gallery for each probe with ``rules[i][its fold]``, for each i.
 
@@ -92,7 +92,8 @@ def search(
     steps = thinning or {}
     kept = {i: np.empty((len(folds), size // step), np.float32) for i, step in steps.items()}
 
-    wants_rivals = [with_rivals and _gives_full_scores(by_fold[0], scores) for by_fold in rules]
+    asked = zip(np.broadcast_to(with_rivals, len(rules)), rules, strict=True)
+    wants_rivals = [wish and _gives_full_scores(by_fold[0], scores) for wish, by_fold in asked]
 
     def search_block(block: GalleryBlock) -> tuple[np.ndarray, list[Rivals | None]]:
         rows = np.arange(len(block.probes))

@@ -35,6 +35,7 @@ class HeldOutRules:
         self._fitted: dict[tuple[Choice, tuple[int, ...]], Rule] = {}
         self._searches: dict[Choice, Searches] = {}
         self._with_rivals: set[Choice] = set()
+        self._expected: dict[Choice, bool] = {}
 
     def fit(self, choice: Choice, folds: tuple[int, ...] = ALL_FOLDS) -> Rule:
         """The rule as fitted on these folds."""
@@ -48,6 +49,10 @@ class HeldOutRules:
     def fold_rules(self, choice: Choice) -> list[Rule]:
         """The rule as fitted without fold 0, without fold 1, and so on."""
         return [self.fit(choice, folds) for folds in TRAINING_FOLDS]
+
+    def expect(self, choices: Iterable[Choice], with_rivals: bool) -> None:
+        """Have the next `search` make these too, so that they need no reading of their own."""
+        self._expected |= dict.fromkeys(choices, with_rivals)
 
     def search(
         self,
@@ -63,13 +68,14 @@ class HeldOutRules:
         """
         choices = list(choices)
         is_known = set(self._with_rivals if with_rivals else self._searches) - set(keeping)
-        new = [choice for choice in dict.fromkeys(choices) if choice not in is_known]
+        wanted = self._expected | {c: with_rivals for c in choices if c not in is_known}
+        new, self._expected = list(wanted), {}
         if new:
             rules = thread_map(self.fold_rules, new, "Fitting the rules")
             kept = {new.index(choice): thinning for choice in keeping}
             trainings = [self.sample.training(folds) for folds in TRAINING_FOLDS]
-            self._with_rivals.update(new if with_rivals else ())
-            outcomes = search(self._scores, rules, self.folds, kept, with_rivals)
+            self._with_rivals.update(choice for choice in new if wanted[choice])
+            outcomes = search(self._scores, rules, self.folds, kept, list(wanted.values()))
 
             def scaled(place: int) -> Searches:
                 final = self.fit(new[place])

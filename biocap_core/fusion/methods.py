@@ -42,14 +42,20 @@ class Learned(Rule):
         return cls(training.matchers, dict(zip(cls.features, by_feature, strict=True)))
 
     def score(self, block: Block) -> np.ndarray:
-        fused = np.zeros(block.scores.shape[1:])
-        for name, weights in self.weights.items():
-            if name == "scored":
-                fused += sum(weights)
-                for j, weight in zip(self.matchers, weights, strict=True):
-                    fused.reshape(-1)[block.unscored[j]] -= weight
-            elif any(weights):
-                fused += self.weighted_sum(self._feature(block, name), weights)
+        terms = (
+            self.weighted_sum(self._feature(block, name), weights)
+            for name, weights in self.weights.items()
+            if name != "scored" and any(weights)
+        )
+        fused = next(terms, None)
+        fused = np.zeros(block.scores.shape[1:]) if fused is None else fused
+        for term in terms:
+            fused += term
+        # Nearly everything is scored, so it is quicker to take the bonus from what is not.
+        bonuses = self.weights.get("scored", ())
+        fused += sum(bonuses) + getattr(self, "offset", 0)
+        for j, bonus in zip(self.matchers, bonuses, strict=False):
+            fused.reshape(-1)[block.unscored[j]] -= bonus
         return fused
 
     def _feature(self, block: Block, name: str) -> np.ndarray:
@@ -124,11 +130,6 @@ class LikelihoodRatio(Learned):
         weights, bonus, offset = fit_log_ratio(mated, non_mated, log_prior_odds, non_mated_worth)
         by_feature = map(tuple, [*weights.tolist(), bonus.tolist()])
         return cls(matchers, dict(zip(cls.features, by_feature, strict=True)), offset, curves)
-
-    def score(self, block: Block) -> np.ndarray:
-        fused = super().score(block)
-        fused += self.offset
-        return fused
 
     def _feature(self, block: Block, name: str) -> np.ndarray:
         if name != "raw" or not any(self.curves):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from biocap_core.evaluation.cmc import count_rivals
-from biocap_core.evaluation.rivals import Rivals
+from biocap_core.evaluation.rivals import DEEPEST_FLOOR, Rivals
 from biocap_core.fusion.block import Block, GalleryBlock
 
 # Sums that are equal on paper, such as 1/2 + 1/6 and 1/3 + 1/3, may differ in their last bits.
@@ -107,7 +107,7 @@ class Rule(ABC):
         """The result of `score`, with −inf where none of the matchers gave a score."""
         fused, cells = self.score(block), block.unscored_by_all(self.matchers)
         if len(cells):
-            fused = fused.copy()
+            fused = fused.copy() if np.may_share_memory(fused, block.scores) else fused
             fused.flat[cells] = -np.inf
         return fused
 
@@ -129,7 +129,8 @@ class Rule(ABC):
         if rivals and is_redone:
             # A mate widens the spread by which its own search is standardised. In a large gallery
             # it would not, so its score goes onto the scale of the search without it.
-            rivals = rivals.with_mates_of(Rivals.of(_masked(whole, slots), mate_scores, slots >= 0))
+            rescaled = Rivals.of(_masked(whole, slots), mate_scores, slots >= 0, DEEPEST_FLOOR)
+            rivals = rivals.with_mates_of(rescaled)
         return np.array([above, tied, *scores, best]), fused, rivals and rivals.mapped(self.rounded)
 
     def hits(self, block: Block) -> np.ndarray:

@@ -21,6 +21,7 @@ from biocap_core.fusion.methods import METHODS, LikelihoodRatio, SearchLikelihoo
 from biocap_core.fusion.ranker import Ranker
 from biocap_core.fusion.rules import Rule, SingleMatcher
 from biocap_core.fusion.shuffle import shuffle
+from biocap_core.fusion.subsets import MOST_FOR_EVERY_SUBSET
 from biocap_core.fusion.training import sample_for_training
 from biocap_core.parallel import thread_map
 
@@ -67,6 +68,7 @@ def study_fusion(
     seed: int = 0,
     folds: np.ndarray | None = None,
     thinning: int | None = None,
+    with_subsets: bool = False,
 ) -> FusionStudy:
     """Evaluate each matcher and each fusion method, and decide whether to fuse.
 
@@ -85,7 +87,9 @@ def study_fusion(
         Each probe's fold from 0 to 4. By default, people are dealt at random.
     thinning : int, optional
         For the 1:1 rates of full matrices, each method keeps one non-mated score in this many.
-
+    with_subsets : bool
+        Whether ``held_out`` will be asked for subsets of the matchers. They are then searched in
+        the same reading of the scores as the methods.
     Returns
     -------
     FusionStudy
@@ -131,6 +135,8 @@ def study_fusion(
     *fold_choices, method = _choose_for_each_fold_and_all(held_out, choices)
     rules = {name: held_out.fit(choice) for name, choice in choices.items()}
     fold_rules = {name: held_out.fold_rules(choice) for name, choice in choices.items()}
+    if with_subsets:
+        _expect_subsets(held_out, choices, method)
     by_matcher, without_matcher, by_method = _search_all(
         held_out, scores.names, choices, method, thinning
     )
@@ -177,6 +183,15 @@ def _choose_for_each_fold_and_all(held_out: HeldOutRules, choices: dict[str, Cho
     thread_map(fit_all, list(combinations(ALL_FOLDS, FOLDS - 2)), "Choosing a rule")
     thread_map(held_out.fold_rules, list(candidates.values()), "Fitting the rules")
     return [_choose(held_out, candidates, train) for train in (*TRAINING_FOLDS, ALL_FOLDS)]
+
+
+def _expect_subsets(held_out: HeldOutRules, choices: dict[str, Choice], method: str) -> None:
+    """Each matcher standardised and, if they are few, every set of the matchers."""
+    matchers = choices[method][1]
+    sizes = range(2, len(matchers)) if len(matchers) <= MOST_FOR_EVERY_SUBSET else ()
+    held_out.expect(((method, some) for n in sizes for some in combinations(matchers, n)), False)
+    if SearchLikelihoodRatio.method in choices:
+        held_out.expect(((SearchLikelihoodRatio.method, (j,)) for j in matchers), True)
 
 
 def _search_all(

@@ -22,6 +22,7 @@ from biocap_core.matching.matchers import (
     is_binary,
     masked_hamming,
 )
+from biocap_core.parallel import beside
 from biocap_core.trials import trials_of
 
 # A search may cost as much as this many comparisons of vectors of this length, or of shorter ones.
@@ -129,7 +130,9 @@ def search_accuracy(samples: SampleSet, matcher: str = "cosine", seed: int = 0) 
     1.0
     """
     scores = score_samples(samples, matcher, seed=seed)
-    searches = search_alone(scores)
     (output,) = scores.matchers
-    rates = Pairwise.of(matcher, trials_of(scores, output), DEFAULT_FMRS, seed)
-    return Accuracy(matcher, searches, seed, pairwise=rates, kind=output.kind)
+    with beside(
+        lambda: Pairwise.of(matcher, trials_of(scores, output), DEFAULT_FMRS, seed)
+    ) as rates:
+        searches = search_alone(scores)
+    return Accuracy(matcher, searches, seed, pairwise=rates.result(), kind=output.kind)

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from biocap_core.computed import product_batches
 from biocap_core.data import ScoreSet, first_seen_codes
 from biocap_core.defaults import DEFAULT_FPIR
 from biocap_core.errors import InputError
@@ -16,7 +17,6 @@ from biocap_core.evaluation.folds import subject_folds
 from biocap_core.evaluation.forecast.reach import MIN_PEOPLE
 from biocap_core.evaluation.intervals import effective_probes, rate_band
 from biocap_core.fusion.subsets import MOST_FOR_EVERY_SUBSET, Subset
-from biocap_core.parallel import row_blocks
 from biocap_core.planning.joint_tail import (
     MIN_PAIRS,
     MOST_MATCHERS,
@@ -369,7 +369,7 @@ def _mated_and_not(scores: ScoreSet, most_pairs: int, seed: int) -> tuple[np.nda
     probe_person, gallery_person = np.split(codes.astype(np.int32), [probes])
     share, rng = most_pairs / (probes * columns), np.random.default_rng(seed)
     parts = []
-    for rows in row_blocks(probes, columns * len(scores.matchers)):
+    for rows in product_batches(probes, columns * len(scores.matchers), 4):
         block = np.array([matcher.read(rows) for matcher in scores.matchers])
         is_mate = scores.mates[rows, None] == np.arange(columns)
         # A pair without any score may have been left out by the protocol. Counting it as rejected

@@ -17,7 +17,7 @@ from biocap_core.app.study.comparisons import compare
 from biocap_core.app.study.deployment import search_model, trial_model
 from biocap_core.app.study.panel import Obstacle, Panel
 from biocap_core.app.study.row import Row, measure_matcher, measure_trials
-from biocap_core.data import ScoreSet
+from biocap_core.data import Matcher, ScoreSet
 from biocap_core.errors import InputError
 from biocap_core.evaluation.benchmarks import CalibratedCosts
 from biocap_core.evaluation.error_curve import trials_needed
@@ -25,7 +25,7 @@ from biocap_core.evaluation.open_set import Searches
 from biocap_core.fusion.engine import search
 from biocap_core.fusion.rules import SingleMatcher
 from biocap_core.fusion.trial_study import TrialFusion
-from biocap_core.parallel import announce, progress, thread_map
+from biocap_core.parallel import announce, thread_map
 from biocap_core.trials import Trials
 
 # The trials that one matcher lacks may be its hardest, so a comparison needs nearly all.
@@ -67,12 +67,13 @@ def evaluate_searches(
         rules = [[SingleMatcher((j,))] for j in range(len(scores.names))]
         outcomes = search(scores, rules, np.zeros(len(scores.mates), int))
         searched = dict(zip(scores.names, outcomes, strict=True))
-    rows = {
-        matcher.name: measure_matcher(
-            matcher.name, options, scores, matcher, searched[matcher.name]
-        )
-        for matcher in progress(scores.matchers, "1:1 rates")
-    }
+
+    def row_of(matcher: Matcher) -> Row:
+        return measure_matcher(matcher.name, options, scores, matcher, searched[matcher.name])
+
+    # Each holds up to half a gigabyte of trials while it is measured.
+    measured = thread_map(row_of, scores.matchers, "1:1 rates", most_threads=2)
+    rows = dict(zip(scores.names, measured, strict=True))
     criterion = options.verdict_on or "rank1"
     # Where several make no error, the other rates still tell them apart.
     in_order = sorted(rows, key=lambda name: (*map(rows[name].error, CRITERIA), name))

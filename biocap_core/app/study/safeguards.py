@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from biocap_core.computed import product_batches
 from biocap_core.data import NEARLY_ALL, Matcher, ScoreSet
 from biocap_core.fusion.engine import SHORTEST_LIST
 from biocap_core.fusion.score_range import ScoreRange, sampled_values
@@ -158,8 +159,10 @@ def _has_lists_as_in_training(model: FusionModel, matcher: Matcher, gallery: int
 
 
 def _best_scores(matcher: Matcher) -> np.ndarray:
-    some = slice(None, None, -(-matcher.values.shape[0] // 1000))
-    best = np.fmax.reduce(matcher.read(some), axis=1).astype(float)
+    probes, width = matcher.values.shape
+    some = np.arange(0, probes, -(-probes // 1000))
+    batches = (matcher.read(some[rows]) for rows in product_batches(len(some), width))
+    best = np.concatenate([np.fmax.reduce(batch, axis=1) for batch in batches]).astype(float)
     return best[~np.isnan(best)] * (1 if matcher.kind == "scores" else -1)
 
 

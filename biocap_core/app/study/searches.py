@@ -49,7 +49,9 @@ def study_searches(scores: ScoreSet, options: FusionOptions) -> Panel:
     announce("Ranking and cross-validating")
     thinning = _thinning(scores, min(options.fmrs))
     margin = DEFAULT_MARGIN if options.margin is None else options.margin
-    study = study_fusion(scores, margin=margin, seed=options.seed, thinning=thinning)
+    study = study_fusion(
+        scores, margin=margin, seed=options.seed, thinning=thinning, with_subsets=True
+    )
     assert study.verdict and study.held_out
     panel = evaluate_searches(scores, options, study.matchers)
     rules = _Rules(scores, options, study.held_out, thinning)

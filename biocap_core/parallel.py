@@ -1,11 +1,9 @@
 """Work in blocks across threads, and tell of its progress where the caller asked for that."""
 
 import logging
-import multiprocessing
-import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -27,7 +25,6 @@ PRODUCT_CELLS = 2**23
 
 _progress_shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
 _is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
-_forked_work: ContextVar[Callable[[int], Any]] = ContextVar("forked_work")
 _blas_lock = Lock()
 _blas_limits: list[Any] = []
 
@@ -131,27 +128,3 @@ def thread_map(
     # BLAS threads inside ours would fight over the same cores.
     with one_blas_thread(), pool:
         return list(progress(pool.map(work, items), label, len(items)))
-
-
-def process_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`thread_map`, for work in Python itself, which threads cannot share.
-
-    It forks, so only the results are pickled. That is safe on Linux alone, and in a program that
-    is biocap's own; elsewhere the items take turns.
-    """
-    processes = min(cores(), len(items)) if sys.platform == "linux" else 1
-    if processes <= 1:
-        return [work(item) for item in items]
-    context = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(processes, context, _become_worker, (work, items)) as pool:
-        return list(pool.map(_work_on, range(len(items))))
-
-
-def _become_worker(work: Callable[[Any], Any], items: Sequence[Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    _forked_work.set(lambda place: work(items[place]))
-    _is_worker.set(True)
-
-
-def _work_on(place: int) -> Any:
-    return _forked_work.get()(place)

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -17,6 +18,9 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(OMP_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 # Otherwise each process that a test starts compiles all its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# Each collection would visit every object of every library that the tests have loaded.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",

@@ -122,13 +122,13 @@ def _report(question: Question, inputs: tuple[str, ...], out: Path, options: dic
 
     also = [NOTEBOOK_FILE, *question.files(options)]
     out = check_results_folder(out, is_demo=not inputs, also=also)
-    report = getattr(biocap_core, question.function)(inputs or None, **options)
+    from biocap_core.app.report.painter import painting
 
-    from biocap_core.app.notebooks.reports import notebook_that_repeats, notebook_with_outputs
-    from biocap_core.app.report.content import draw_on_all_cores
+    with painting():
+        report = getattr(biocap_core, question.function)(inputs or None, **options)
+        click.echo("Writing the report...", err=True)
+        from biocap_core.app.notebooks.reports import notebook_that_repeats, notebook_with_outputs
 
-    click.echo("Writing the report...", err=True)
-    draw_on_all_cores(report.pieces)
     notebook = notebook_with_outputs(question.function, report.title, report.pieces)
     notebook_file = notebook_that_repeats(notebook, report.parameters | {"out": out})
     write_results(out, report.files(out) | {NOTEBOOK_FILE: notebook_file})

@@ -12,6 +12,8 @@ from biocap_core.io.writing import check_writable, write_files
 RESULTS_FILE, PAGE_FILE, PEOPLE_FILE = "results.json", "report.html", "people.html"
 MODEL_FILE, NOTEBOOK_FILE, PROBE_FILE = "model.json", "report.ipynb", "probes.csv"
 SMALLEST_MODEL_FILE = "model-smallest.json"
+#: What each file gives as the program that wrote it.
+GENERATOR = "biocap"
 FIGURES, TABLES = "figures", "tables"
 
 

@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from biocap_core.app.options.commands import QUESTIONS
 from biocap_core.app.reading.files import absolute_input
 from biocap_core.app.report.content import Piece
-from biocap_core.app.report.exports import GENERATOR
+from biocap_core.io.results_folder import GENERATOR
 from biocap_core.matching.encoders import BUILT_IN
 
 

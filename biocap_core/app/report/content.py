@@ -13,10 +13,9 @@ import pandas as pd
 from biocap_core.app.report.exports import csv_text, latex_table
 from biocap_core.app.report.templating import macros, templates
 from biocap_core.app.report.wording import Shown
-from biocap_core.parallel import process_map
 
 if TYPE_CHECKING:
-    from biocap_core.app.report.drawing import Drawing
+    from biocap_core.app.report.chart import Drawing
 
 _PNG = "data:image/png;base64,"
 # A long list of stray files would bury the report. results.json has them all.
@@ -198,17 +197,6 @@ class Figure(Piece):
 
     def exports(self) -> Mapping[str, str | bytes]:
         return self.drawn.files()
-
-
-def draw_on_all_cores(pieces: Iterable[Piece]) -> None:
-    """Draw the figures among these now, each in all its forms."""
-    import biocap_core.app.report.drawing  # noqa: F401  Once, and not in each process.
-
-    figures = [piece for piece in pieces if isinstance(piece, Figure)]
-    figures.sort(key=lambda figure: -len(figure.widths))  # The slowest start first.
-    drawings = process_map(lambda figure: figure.drawn.finished(), figures)
-    for figure, drawn in zip(figures, drawings, strict=True):
-        vars(figure)["drawn"] = drawn
 
 
 def _output(html: str) -> dict[str, dict]:

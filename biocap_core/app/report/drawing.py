@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -19,9 +18,10 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Bbox
 
-from biocap_core.app.report.exports import GENERATOR
+from biocap_core.app.report.chart import Drawing
 from biocap_core.app.report.legend import legend_entry, svg_address
 from biocap_core.app.report.names import wrapped
+from biocap_core.io.results_folder import GENERATOR
 from biocap_core.plots import MANY_LINES, STYLE, as_typed, literal
 
 # Words stay words, which can be edited; and the same figure gives the same file.
@@ -36,36 +36,6 @@ _DOTS_PER_INCH, _PIXELS_PER_INCH = 165, 100
 _PHONE, _LETTER, _LINE = (3.9, 2.9), 0.09, 0.17
 # Beyond Latin, Greek, Cyrillic and the common signs, Matplotlib's own font may draw boxes.
 _NEEDS_A_FONT = re.compile("[^\0-\u017f\u0391-\u03c9\u0400-\u045f\u200b-\u2026\u2212-\u2265]")
-
-
-@dataclass(frozen=True)
-class Drawing:
-    """One figure.
-
-    Attributes
-    ----------
-    wide, narrow
-        Data addresses of the picture without its legend. The narrow one has its panels stacked.
-    pixels
-        The width at which to show the wide one.
-    legends
-        For each panel that has one, its `legend_entry` for each line.
-    files
-        Gives the picture with its legends, by the suffix of each type of file.
-    description
-        A description of the axes, in words.
-    """
-
-    wide: str
-    narrow: str
-    pixels: int
-    legends: list[list[tuple[str, str]]]
-    files: Callable[[], dict[str, str | bytes]]
-    description: str
-
-    def finished(self) -> "Drawing":
-        """The drawing with its files made, so that it can go to another process."""
-        return replace(self, files=self.files().copy)
 
 
 @contextmanager

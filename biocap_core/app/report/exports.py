@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from biocap_core.app.report.names import wrapped
+from biocap_core.io.results_folder import GENERATOR
 
-GENERATOR = "biocap"
 # In letters. A line of a paper holds about the first.
 _MAX_LATEX_WIDTH, _HEADING_WIDTH = 80, 14
 # A user's name must stay text. TeX would also read [ or * after a line break as its argument.

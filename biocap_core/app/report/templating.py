@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from biocap_core.app.report.exports import GENERATOR
 from biocap_core.app.report.names import columns
+from biocap_core.io.results_folder import GENERATOR
 
 # In Latin letters.
 _MAX_UNBROKEN_WIDTH = 14

@@ -119,3 +119,17 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(biocap, score_files, mo
     monkeypatch.setenv("PYTHONIOENCODING", "cp1251")
     run = biocap("fuse", f"顔={score_files[1]}", new_process=True)
     assert run.returncode == 0 and "\\u9854" in run.stdout
+
+
+def test_one_core_and_all_of_them_write_the_same_files(biocap, tmp_path, monkeypatch):
+    scores = np.random.default_rng(0).normal(size=(2, 300, 600)) + 2.5 * np.eye(300, 600)
+    for name, matrix in zip("ab", scores, strict=True):
+        np.save(tmp_path / name, matrix)
+    written = []
+    for cores in ("1", "2"):
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", cores)
+        monkeypatch.setenv("OMP_NUM_THREADS", cores)
+        assert biocap("fuse", "a.npy", "b.npy", "--out", cores, new_process=True).returncode == 0
+        files = [*(tmp_path / cores).glob("[!.]*.json"), *(tmp_path / cores).glob("figures/*")]
+        written.append({path.name: path.read_bytes() for path in files})
+    assert "each-matcher.pdf" in written[0] and written[0] == written[1]

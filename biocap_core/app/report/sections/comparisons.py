@@ -1,12 +1,11 @@
 """Which of two matchers, or of two inputs, is better."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from markupsafe import Markup
 
+from biocap_core.app.report.chart import Chart, Look
 from biocap_core.app.report.content import Cells, Figure, Piece, Table, text
-from biocap_core.app.report.sections.rows import GREY
 from biocap_core.app.report.wording import (
     RATES,
     Shown,
@@ -19,7 +18,6 @@ from biocap_core.app.report.wording import (
 )
 from biocap_core.app.study.comparisons import Comparison
 from biocap_core.app.study.panel import Panel, Study
-from biocap_core.plots.fusion import estimates_size, plot_estimates
 
 INTRODUCTION = Markup(
     "Each difference is the first less the second, <em>paired</em> on the people whom they share, "
@@ -45,9 +43,8 @@ def of_inputs(study: Study) -> Iterator[Piece]:
         return
     size, rates = study.rank1_at_equal_size
     yield Figure(
-        partial(plot_estimates, rates, label=f"Rank-1 among {size:,} (%)", colours=[GREY]),
+        Chart("estimates", named=rates, looks=[Look()], label=f"Rank-1 among {size:,} (%)"),
         f"How often each data set puts the right person first, among {size:,} people.",
-        size=estimates_size(len(rates)),
         finding=extremes("Rank-1", {name: rate.value for name, rate in rates.items()}),
     )
     rows = [

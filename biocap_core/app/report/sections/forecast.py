@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from markupsafe import Markup
-from matplotlib.axes import Axes
 
+from biocap_core.app.report.chart import Chart, Look
 from biocap_core.app.report.content import Cells, Figure, Piece, Table, text
 from biocap_core.app.report.sections.rows import look, plotted
 from biocap_core.app.report.wording import (
@@ -20,7 +20,6 @@ from biocap_core.app.report.wording import (
 )
 from biocap_core.app.study.panel import Panel
 from biocap_core.app.study.row import Row
-from biocap_core.plots.forecast import plot_forecast, plot_forecast_check
 
 INTRODUCTION = Markup(
     "The more people are enrolled in the <em>gallery</em>, the less often the right one comes "
@@ -52,7 +51,7 @@ def content(panel: Panel) -> Iterator[Piece]:
             "In brackets are 90% bands. Past the size searched, a list's length is rough, so "
             "plan on the assured one. Ask for other sizes with --forecast-gallery."
         )
-    yield from _evidence(panel.advised.headline, look(panel, panel.advised)["color"])
+    yield from _evidence(panel.advised.headline, look(panel, panel.advised))
 
 
 def _cells(row: Row, gallery: int, is_asked: bool) -> Cells | None:
@@ -78,34 +77,15 @@ def _cells(row: Row, gallery: int, is_asked: bool) -> Cells | None:
 
 def _figure(panel: Panel, rows: dict[str, Row]) -> Figure:
     has_thresholds = any(row.open_set_forecast for row in rows.values())
-
-    def draw(closed: Axes, strangers: Axes | None = None) -> None:
-        for name, row in rows.items():
-            style, open_set = look(panel, row), row.headline.open_set_forecast
-            for ax, curve in (
-                (closed, row.headline.forecast),
-                (strangers, open_set and open_set.found),
-            ):
-                if ax and curve:
-                    # Many bands would hide the lines.
-                    shade, label = 0.15 * (row is panel.advised), name * (ax is closed)
-                    colour, dashes = style["color"], style["linestyle"]
-                    plot_forecast(
-                        curve, ax, label=label, colour=colour, linestyle=dashes, shade=shade
-                    )
-                    for line in ax.lines[-2:]:
-                        line.set(linewidth=style["linewidth"], zorder=style["zorder"])
-        for ax in filter(None, (closed, strangers)):
-            ax.axhline(panel.options.target_rank1, color="grey", linewidth=1)
-        if strangers:
-            strangers.sharey(closed)
-            closed.autoscale()
-            closed.set(title="Everyone is enrolled", xlabel="People in the gallery")
-            strangers.set(title=f"Strangers too, at an FPIR of {100 * panel.options.fpir:g}%")
-            strangers.set(ylabel="Enrolled people found", xlabel="People in the gallery")
-
+    named = {}
+    for name, row in rows.items():
+        open_set = row.headline.open_set_forecast
+        named[name] = row.headline.forecast, open_set and open_set.found
+    looks, options = [look(panel, row) for row in rows.values()], panel.options
     return Figure(
-        draw,
+        Chart(
+            "forecasts", named=named, looks=looks, target=options.target_rank1, fpir=options.fpir
+        ),
         "How often the right person is found, as more are enrolled. Up to its dot a curve is "
         "measured, and beyond that it is a forecast. The thick one, with its 90% band, is what the "
         "answer is about. The level line is the target.",
@@ -117,7 +97,7 @@ def _figure(panel: Panel, rows: dict[str, Row]) -> Figure:
     )
 
 
-def _evidence(row: Row, colour: str) -> Iterator[Piece]:
+def _evidence(row: Row, its_look: Look) -> Iterator[Piece]:
     """What one forecast rests on, how far it reaches, and how it did on tenths of the data."""
     pilot, open_set, check = row.forecast.pilot, row.open_set_forecast, row.backtest
     if pilot is None or pilot.is_too_small:
@@ -129,15 +109,10 @@ def _evidence(row: Row, colour: str) -> Iterator[Piece]:
         f"gallery of {pilot.gallery:,}. It reaches a gallery of {pilot.reach:,}{for_threshold}."
     )
     if check:
-
-        def draw(ax: Axes) -> None:
-            plot_forecast_check(check, ax).lines[0].set_color(colour)
-            ax.collections[0].set(color=colour, alpha=0.4)
-
         figures = check.summary()
         held = f"{check.covered.sum()} of the {len(check.covered)} bands hold it"
         yield Figure(
-            draw,
+            Chart("backtest", check=check, look=its_look),
             f"A backtest: the people were dealt into tenths, and each tenth alone forecast the "
             f"{percent(check.measured)} of the whole set. {held}, where nine should. The forecasts "
             f"were {100 * abs(figures['mean error']):.1f} points too "

@@ -1,10 +1,10 @@
 """What `fuse` adds: the verdict, the sets of matchers, the rules, and what each matcher brings."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from markupsafe import Markup
 
+from biocap_core.app.report.chart import Chart
 from biocap_core.app.report.content import Cells, Figure, Piece, Table, text
 from biocap_core.app.report.sections.rows import look
 from biocap_core.app.report.sections.searches import closed_set_cells
@@ -22,7 +22,6 @@ from biocap_core.app.study.row import Row
 from biocap_core.evaluation.intervals import Estimate
 from biocap_core.fusion.methods import METHODS, MeanRank
 from biocap_core.fusion.subsets import MOST_FOR_EVERY_SUBSET, Subset
-from biocap_core.plots.fusion import estimates_size, plot_estimates
 
 VERDICTS = Markup(
     "A <em>gain</em> is more hits, or fewer errors, on the same people, with its 95% interval. The "
@@ -119,13 +118,12 @@ def rules(panel: Panel) -> Iterator[Piece]:
     main = list(dict.fromkeys([*panel.main_rules, chosen, panel.matchers[verdict.best_matcher]]))
     others = sorted((row for row in panel.rules if row not in main), key=lambda r: r.error("rank1"))
     rank1 = {row.label: row.rank1 for row in main}
-    colours = [look(panel, row)["color"] for row in main]
+    looks = [look(panel, row) for row in main]
     yield Figure(
-        partial(plot_estimates, rank1, reference=verdict.single.rank1, colours=colours),
+        Chart("estimates", named=rank1, looks=looks, reference=verdict.single.rank1),
         f"The dashed line is {verdict.best_matcher}, the best single matcher. On rank-1, the rule "
         f"chosen is “{chosen.label}”. Another may lead by luck, so biocap takes the first rule, in "
         "a fixed order, that is about as good as the best.",
-        size=estimates_size(len(rank1)),
         finding=extremes("Rank-1", {label: rate.value for label, rate in rank1.items()}),
     )
 

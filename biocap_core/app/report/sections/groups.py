@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from markupsafe import Markup
 
+from biocap_core.app.report.chart import Chart
 from biocap_core.app.report.content import Cells, Figure, Piece, Table, text
 from biocap_core.app.report.sections.rows import look
 from biocap_core.app.report.wording import (
@@ -20,7 +20,6 @@ from biocap_core.app.report.wording import (
 from biocap_core.app.study.panel import Panel
 from biocap_core.data import Kind
 from biocap_core.evaluation.groups import GroupSearches, GroupTrials
-from biocap_core.plots.fusion import estimates_size, plot_estimates
 
 INTRODUCTION = Markup(
     "A search or a comparison is in the group of its probe, and the gallery stays whole. A system "
@@ -52,13 +51,11 @@ def _pieces(panel: Panel) -> Iterator[Piece]:
         )
     for gap in panel.group_gaps:
         label = RATES[gap.rate] + " at the shared threshold" * (gap.rate != "rank1")
-        colours = [look(panel, row)["color"]]
         yield Figure(
-            partial(plot_estimates, gap.rates, label=f"{label} (%)", colours=colours),
+            Chart("estimates", named=gap.rates, looks=[look(panel, row)], label=f"{label} (%)"),
             f"{label}. The surest gap, in points, is {gain_text(gap.rate, gap.difference)}, of "
             f"group {gap.higher} over group {gap.lower}. Allowing for every pair of groups, that "
             f"{'is beyond' if gap.is_real else 'may be'} chance.",
-            size=estimates_size(len(gap.rates)),
             finding=extremes(label, {name: rate.value for name, rate in gap.rates.items()}),
         )
 

@@ -1,17 +1,16 @@
 """What `capacity` adds: the held-out identity information, and the paper's in-sample figures."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 
 from markupsafe import Markup
-from matplotlib.axes import Axes
 
+from biocap_core.app.report.chart import Chart
 from biocap_core.app.report.content import Figure, Piece, Table, text
 from biocap_core.app.report.wording import counted, nats_text, number, rate_with_interval
 from biocap_core.app.study.dataset import EncodedDataset
 from biocap_core.app.study.panel import Study
 from biocap_core.capacity.curve import Curve
-from biocap_core.plots.capacity import plot_curves, plot_spectrum
 
 _HELD_OUT = Markup(
     "PLDA, a Gaussian model of how people and their samples differ, is fitted "
@@ -73,7 +72,7 @@ def published(study: Study) -> Iterator[Piece]:
         yield Table(rows)
     for data in study.datasets:
         yield Figure(
-            partial(_draw, data),
+            _chart(data),
             "First panel: a component tells people apart where its noise lies below the dotted "
             "line. Second panel: components are added from right to left, and a dot marks a "
             "crossing.",
@@ -83,9 +82,9 @@ def published(study: Study) -> Iterator[Piece]:
         )
 
 
-def _draw(dataset: EncodedDataset, left: Axes, right: Axes) -> None:
-    plot_spectrum(dataset.channel, left)
+def _chart(dataset: EncodedDataset) -> Chart:
     curves: dict[str, Curve] = {}
     for label, capacity in dataset.capacities.items():
         curves |= {label: capacity.curve, f"{label}, shuffled": capacity.shuffled_curve}
-    plot_curves(curves, right)
+    spectrum = replace(dataset.channel, templates=dataset.channel.templates[:0])  # They are large.
+    return Chart("capacity", channel=spectrum, named=curves)

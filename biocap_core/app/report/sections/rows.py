@@ -1,18 +1,13 @@
 """How every section shows a panel's rows: which are folded away, and the look of each line."""
 
-from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from matplotlib.axes import Axes
-
+from biocap_core.app.report.chart import Chart, Look
 from biocap_core.app.report.content import Cells, Figure, Table
 from biocap_core.app.report.wording import extremes
 from biocap_core.app.study.panel import Panel
 from biocap_core.app.study.row import Row
-from biocap_core.plots import MANY_LINES, literal
-
-GREY = "#777777"
 
 
 def rows_table(panel: Panel, cells: Callable[[Row], Cells | None], by: str) -> Table:
@@ -37,32 +32,26 @@ def plotted(panel: Panel) -> dict[str, Row]:
     return {fusion if row is panel.fused else row.label: row for row in rows if row}
 
 
-def look(panel: Panel, row: Row) -> dict[str, Any]:
-    """A matcher's own colour and dashes, the same in every figure. What is advised is on top."""
-    is_advised, matchers = row is panel.advised, list(panel.matchers.values())
-    style = {"color": "black" if is_advised else GREY, "linestyle": "-"}
-    if row in matchers:
-        style = next(islice(MANY_LINES(), matchers.index(row), None))
-    return style | {"linewidth": 2.8 if is_advised else 1.4, "zorder": 3 if is_advised else 2}
+def look(panel: Panel, row: Row) -> Look:
+    """How the row is drawn, which is the same in every figure."""
+    matchers = list(panel.matchers.values())
+    return Look(matchers.index(row) if row in matchers else None, row is panel.advised)
 
 
 def curves_figure(
     panel: Panel,
-    plot: Callable[[Mapping[str, Any], Axes], object],
+    kind: str,
     curve_of: Callable[[Row], Any],
     caption: str,
     rate: str,
     what: str,
+    **options: Any,
 ) -> list[Figure]:
     """A figure of the rows that have a curve. Its finding is on a ``rate``, named ``what``."""
     rows = {name: row for name, row in plotted(panel).items() if curve_of(row) is not None}
-
-    def draw(ax: Axes) -> None:
-        plot({name: curve_of(row) for name, row in rows.items()}, ax)
-        lines = {line.get_label(): line for line in ax.lines}
-        for name, row in rows.items():
-            lines[literal(name)].set(**look(panel, row))
-
+    named = {name: curve_of(row) for name, row in rows.items()}
+    looks = [look(panel, row) for row in rows.values()]
+    draw = Chart("curves", kind=kind, named=named, looks=looks, **options)
     rates = {name: found.value for name, row in rows.items() for found in [row.rate(rate)] if found}
     caption += " The thick line is what the answer is about." * (len(rows) > 1)
     return [Figure(draw, caption, finding=extremes(what, rates))] if rows else []

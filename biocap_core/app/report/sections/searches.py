@@ -1,7 +1,6 @@
 """The rates of searches: where everybody is enrolled, and where strangers search too."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from markupsafe import Markup
 
@@ -18,7 +17,6 @@ from biocap_core.app.report.wording import (
 )
 from biocap_core.app.study.panel import Panel
 from biocap_core.app.study.row import Row
-from biocap_core.plots.fusion import plot_cmc, plot_open_set
 
 CLOSED_SET = Markup(
     "A <em>probe</em> is one search of the <em>gallery</em> of enrolled people, and its "
@@ -65,7 +63,7 @@ def closed_set(panel: Panel) -> Iterator[Piece]:
     )
     yield from curves_figure(
         panel,
-        plot_cmc,
+        "cmc",
         lambda row: row.headline.ranks if row.gallery == size else None,
         "How often the right person is among the first so many candidates. The dot is rank-1."
         + " A person's samples count as one candidate." * has_samples
@@ -113,7 +111,7 @@ def _over_samples(panel: Panel) -> Iterator[Piece]:
     )
     yield from curves_figure(
         panel,
-        plot_cmc,
+        "cmc",
         lambda row: row.retrieval.cmc if row.retrieval and not row.everybody else None,
         "The CMC over gallery samples, as re-identification counts it: how often some sample of "
         "the right person is among the first so many samples.",
@@ -147,7 +145,7 @@ def open_set(panel: Panel) -> Iterator[Piece]:
         )
     yield from curves_figure(
         panel,
-        partial(plot_open_set, fpir=fpir if table.rows else None),
+        "open set",
         lambda row: row.open_set if row.gallery == panel.advised.gallery else None,
         "Raising the threshold moves a matcher to the left: fewer false alarms, and more people "
         "missed. At the right-hand edge there is no threshold, and the FNIR is what rank-1 leaves."
@@ -155,4 +153,5 @@ def open_set(panel: Panel) -> Iterator[Piece]:
         * bool(table.rows),
         "fnir",
         f"At an FPIR of {100 * fpir:g}%, the FNIR",
+        fpir=fpir if table.rows else None,
     )

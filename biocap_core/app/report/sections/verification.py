@@ -9,7 +9,6 @@ from biocap_core.app.report.sections.rows import curves_figure, rows_table
 from biocap_core.app.report.wording import Shown, number, percent, threshold_text, with_interval
 from biocap_core.app.study.panel import Panel
 from biocap_core.app.study.row import Row
-from biocap_core.plots.det import plot_det_curves
 
 INTRODUCTION = Markup(
     "A comparison is accepted if its score reaches a threshold. The <em>FMR</em>, or FAR, is how "
@@ -40,7 +39,7 @@ def content(panel: Panel) -> Iterator[Piece]:
     )
     yield from curves_figure(
         panel,
-        plot_det_curves,
+        "det",
         lambda row: row.verification and row.verification.det,
         "The two errors of single comparisons, as the threshold moves (a DET curve). Nearer the "
         "lower left is fewer errors, and at the dashed line they are equal.",

@@ -85,6 +85,6 @@ def _cells(plan: LargeGallery, found: MatcherSet) -> Cells:
         f"FNIR among {plan.gallery:,} (90% band)": fnir,
         "Dependence": number(found.dependence, ".2f"),
         "FNIR if independent": percent(found.independent_fnir),
-        "FPIR that this would bring": percent(found.independent_fpir),
+        "FPIR that this would bring": number(found.independent_fpir, ".1%"),
         "Confirmed to an FMR of": number(found.confirmed_fmr, ".0e"),
     }

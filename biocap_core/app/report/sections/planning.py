@@ -76,8 +76,8 @@ def _where_samples_stop_paying(plan: Enrolment) -> str:
         return f"Enrol {samples}: up to {most.samples}, more gain under a percentage point."
     gains = filter(None, (enough.rank1_to_gain, enough.fnir_to_gain))
     return (
-        f"Enrol {samples}: this pilot shows no sure gain from more, though {most.samples} might "
-        f"gain up to {100 * max(gain.interval[1] for gain in gains):.0f} percentage points."
+        f"Enrol at least {samples}. This pilot shows no sure gain from more, though {most.samples} "
+        f"might gain up to {100 * max(gain.interval[1] for gain in gains):.0f} percentage points."
     )
 
 

@@ -89,10 +89,11 @@ def one_blas_thread() -> Iterator[None]:
 def beside(work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Do some ``work`` on another core during the block, or before it if there is none."""
     pool = ThreadPoolExecutor(1, initializer=_is_worker.set, initargs=(cores() <= 2,))
-    started = pool.submit(work)
-    pool.shutdown(wait=cores() == 1)
-    yield started
-    started.result()
+    with one_blas_thread():
+        started = pool.submit(work)
+        pool.shutdown(wait=cores() == 1)
+        yield started
+        started.result()
 
 
 def cores() -> int:

@@ -98,14 +98,19 @@ class Dataset:
         is_wide = self.samples.features.shape[1] > MAX_DIMENSION and not self.components
         return min(size, ICA_COMPONENTS_OF_IMAGES) if is_wide else size
 
+    @property
+    def is_ica_affordable(self) -> bool:
+        """Whether ICA costs at most `MAX_ICA_WORK`."""
+        size = self.ica_components
+        return self.samples.identities * size * (size + 100) <= MAX_ICA_WORK
+
     @cached_property
     def ica(self) -> IcaCapacity | None:
-        """The capacity paper's eq. (6), or None where that would cost more than `MAX_ICA_WORK`."""
-        people, size = self.samples.identities, self.ica_components
-        if people * size * (size + 100) > MAX_ICA_WORK:
+        """The capacity paper's eq. (6), or None where that is not affordable."""
+        if not self.is_ica_affordable:
             return None
         announce(f"{self.name}: ICA")
-        return ica_capacity(self.channel.leading(size), self.seed)
+        return ica_capacity(self.channel.leading(self.ica_components), self.seed)
 
     @property
     def capacities(self) -> dict[str, Capacity]:

@@ -21,7 +21,7 @@ TOLERANCE = 0.01
 #: Ten people to fit the codec, and ten to search.
 MIN_PEOPLE = 20
 # These bound the cost. The people who have a probe are taken first.
-_MAX_PEOPLE, _MAX_PROBES = 10_000, 5000
+_MAX_PEOPLE, _MAX_VALUES, _MAX_PROBES = 10_000, 2**23, 5000
 # Nobody needs to store more than float32, however the features were read.
 _MAX_BYTES_A_FEATURE = 4
 
@@ -195,7 +195,9 @@ def halves(samples: SampleSet, seed: int = 0) -> tuple[SampleSet, SampleSet]:
         )
     lot = np.random.default_rng(seed).permutation(samples.identities)
     has_probe = np.bincount(samples.person[samples.probe_rows], minlength=len(lot)) > 0
-    is_used = np.isin(samples.person, np.lexsort((lot, ~has_probe))[:_MAX_PEOPLE])
+    order = np.lexsort((lot, ~has_probe))[:_MAX_PEOPLE]
+    values = np.bincount(samples.person)[order].cumsum() * samples.features.shape[1]
+    is_used = np.isin(samples.person, order[: max(np.sum(values <= _MAX_VALUES), 2 * MIN_PEOPLE)])
     is_fitted = lot[samples.person] % 2 == 0
     return samples.take(is_used & is_fitted), samples.take(is_used & ~is_fitted)
 

@@ -1,6 +1,7 @@
 """The panel of each set of samples, the choice among its matchers, and how the sets compare."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -80,7 +81,8 @@ def study_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> 
             datasets[-1].check()
         by_input.append(datasets[first:])
     # FastICA is one long chain of steps, and needs nothing of the searches.
-    with beside(lambda: [dataset.ica for dataset in datasets]):
+    has_ica = any(dataset.is_ica_affordable for dataset in datasets)
+    with beside(lambda: [dataset.ica for dataset in datasets]) if has_ica else nullcontext():
         panels = [
             _of_trials(given.trials, encoded, options) if given.trials else _panel(encoded, options)
             for given, encoded in zip(inputs, by_input, strict=True)

@@ -46,7 +46,8 @@ def fit_ica(whitened: np.ndarray, seed: int = 0, iterations: int = MAX_ITERATION
     >>> np.sort(np.abs(ica.rotation)).round(1).tolist(), ica.converged
     ([[0.6, 0.8], [0.6, 0.8]], True)
     """
-    # This is scikit-learn's FastICA, step for step. Importing that takes longer than most fits.
+    # Hyvärinen's fixed-point iteration, with the log-cosh contrast. scikit-learn gives the same
+    # rotation from the same seed, but takes longer to import than most fits take.
     # Where FastICA does not settle, it magnifies the last bits of its input and of its sums. These
     # would differ with the data's units, and with the number of threads.
     templates, (people, size) = np.ascontiguousarray(whitened.round(4)), whitened.shape

@@ -213,6 +213,7 @@ TUNING = {
     "erratic pairs": TailWorld(equally_correlated(4, 0.05), _rare(0.1, 0.0, 1.3)),
 }
 
+#: The families of simulated matchers that no setting was chosen on, by name.
 HELD_OUT = {
     "five independent": TailWorld(np.eye(5), person_share=0.15),
     "two modalities": TailWorld(_grouped([0, 0, 1, 1], 0.45, 0.05), person_share=0.2),

@@ -113,11 +113,11 @@ def capacity_report(options: CapacityOptions) -> CapacityReport:
     """
     data = _checked_inputs(CAPACITY, options)
     inputs = samples_for_capacity(data, options)
-    from biocap_core.app.study.capacity import study_capacity
+    from biocap_core.app.study.capacity import studying_capacity
 
     values = max(screened.samples.features.size for x in inputs for screened, _ in x.encodings)
-    with one_blas_thread() if values < _VALUES_FOR_BLAS_THREADS else nullcontext():
-        study = study_capacity(inputs, options)
+    blas = one_blas_thread() if values < _VALUES_FOR_BLAS_THREADS else nullcontext()
+    with blas, studying_capacity(inputs, options) as study:
         return CapacityReport(study, _recorded_parameters(CAPACITY, data, options))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -30,6 +31,8 @@ from biocap_core.parallel import announce
 MAX_ICA_WORK = 4_000_000_000
 # Images have a component for each person, so with all of those the cost would grow as M³.
 ICA_COMPONENTS_OF_IMAGES = 256
+# A report runs ICA on a second thread. Whoever asks for it meanwhile waits, and does not repeat it.
+_ICA_LOCK = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +107,14 @@ class Dataset:
         size = self.ica_components
         return self.samples.identities * size * (size + 100) <= MAX_ICA_WORK
 
-    @cached_property
+    @property
     def ica(self) -> IcaCapacity | None:
         """The capacity paper's eq. (6), or None where that is not affordable."""
+        with _ICA_LOCK:
+            return self._ica
+
+    @cached_property
+    def _ica(self) -> IcaCapacity | None:
         if not self.is_ica_affordable:
             return None
         announce(f"{self.name}: ICA")

@@ -15,7 +15,6 @@ from biocap_core.app.report.answer import answer_of
 from biocap_core.app.report.content import Figure, Heading, Lists, Piece, ReadAs, Top, page, text
 from biocap_core.app.report.exports import csv_text, json_text
 from biocap_core.app.report.notes import Level, Note, notes_of
-from biocap_core.app.report.painter import is_painting, start_drawing
 from biocap_core.app.report.results import results_of
 from biocap_core.app.report.sections import sections_of
 from biocap_core.app.report.templating import slug
@@ -56,8 +55,7 @@ class Document:
 
     def __init__(self, study: Study, parameters: Mapping[str, Any]) -> None:
         self._study = study
-        if is_painting():
-            start_drawing(self._figures)
+        self._sections = sections_of(study)
         self._notes = notes_of(study)
         self._answer, self.below_answer = answer_of(study)
         self._warnings = [note for note in self._notes if note.level is not Level.NOTE]
@@ -124,17 +122,9 @@ class Document:
         return ReadAs(summary, lines) if protocols else None
 
     @cached_property
-    def _sections(self) -> dict[str, list[Piece]]:
-        return sections_of(self._study)
-
-    @property
-    def _figures(self) -> list[Figure]:
-        pieces = (piece for section in self._sections.values() for piece in section)
-        return [piece for piece in pieces if isinstance(piece, Figure)]
-
-    @cached_property
     def _main_figure(self) -> Figure | None:
-        return next((figure for figure in self._figures if not figure.names_people), None)
+        pieces = (piece for section in self._sections.values() for piece in section)
+        return next((p for p in pieces if isinstance(p, Figure) and not p.names_people), None)
 
     @cached_property
     def _parts(self) -> dict[str, list[Piece]]:

@@ -1,7 +1,7 @@
 """A second process that draws the command's figures.
 
 Matplotlib takes a second to load, and as long again to draw a report. The process loads it while
-the input is read, and draws while the notes are worked out.
+the input is read, and draws each figure while the rest of the report is worked out.
 """
 
 from __future__ import annotations
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from biocap_core.app.report.chart import Drawing
     from biocap_core.app.report.content import Figure
 
+# A report seldom has more figures.
+_MOST_WORKERS = 6
 #: Within `painting`: the pipe to the process, and the figures that it has been given.
 _painter: ContextVar[tuple[Connection, list[Figure]] | None] = ContextVar("painter", default=None)
 
@@ -45,6 +47,7 @@ def painting() -> Iterator[None]:
     try:
         yield
         with suppress(EOFError, OSError):
+            pipe.send(None)
             for figure, drawn in zip(figures, pipe.recv() if figures else (), strict=True):
                 vars(figure)["drawn"] = drawn
     finally:
@@ -54,19 +57,15 @@ def painting() -> Iterator[None]:
             process.kill()
 
 
-def is_painting() -> bool:
-    """Whether a process waits for figures."""
-    return _painter.get() is not None
-
-
 def start_drawing(figures: Sequence[Figure]) -> None:
-    """Hand a report's figures to that process."""
+    """Hand some of a report's figures to that process, if there is one."""
     painter = _painter.get()
     if painter and figures:
         pipe, given = painter
-        given += sorted(figures, key=lambda figure: -len(figure.widths))  # The slowest go first.
+        given += figures
         with suppress(OSError):
-            pipe.send([(figure.draw, figure.size, figure.widths, figure.title) for figure in given])
+            for figure in figures:
+                pipe.send((figure.draw, figure.size, figure.widths, figure.title))
 
 
 def _paint(pipe: Connection, commands_end: Connection) -> None:
@@ -74,12 +73,11 @@ def _paint(pipe: Connection, commands_end: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command answers Ctrl-C.
     import biocap_core.app.report.plotting  # noqa: F401
 
-    _finished((lambda ax: ax.plot([0, 1]), None, (1,), ""))  # This loads the writers and the fonts.
-    with suppress(EOFError, OSError):  # The command has ended.
-        tasks = pipe.recv()
-        workers, context = min(cores(), len(tasks)), multiprocessing.get_context("fork")
-        with ProcessPoolExecutor(workers, context) as pool:
-            pipe.send(list(pool.map(_finished, tasks)))
+    # This loads the writers, the fonts, and the parser of the exponents on a logarithmic axis.
+    _finished((lambda ax: ax.semilogx([1, 10]), None, (1,), ""))
+    workers, context = min(cores(), _MOST_WORKERS), multiprocessing.get_context("fork")
+    with suppress(EOFError, OSError), ProcessPoolExecutor(workers, context) as pool:
+        pipe.send(list(pool.map(_finished, iter(pipe.recv, None))))
 
 
 def _finished(task: tuple) -> Drawing:

@@ -1,8 +1,9 @@
 """The panel of each set of samples, the choice among its matchers, and how the sets compare."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -58,8 +59,9 @@ class InputPair:
     why_no_information: str
 
 
-def study_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> Study:
-    """Measure each input and compare each pair."""
+@contextmanager
+def studying_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> Iterator[Study]:
+    """Measure each input and compare each pair. ICA runs beside that, until the block ends."""
     datasets: list[EncodedDataset] = []
     by_input = []
     for given in inputs:
@@ -87,19 +89,23 @@ def study_capacity(inputs: Sequence[StudiedInput], options: CapacityOptions) -> 
             _of_trials(given.trials, encoded, options) if given.trials else _panel(encoded, options)
             for given, encoded in zip(inputs, by_input, strict=True)
         ]
-    comparisons = compare({panel.name: panel.recommended for panel in panels}, options.seed)
+        provenances = [dataset.screened.provenance for dataset in datasets]
+        provenances += [given.trials.provenance for given in inputs if given.trials]
+        yield Study("capacity", panels, provenances, *_between(panels, options.seed))
+
+
+def _between(panels: list[Panel], seed: int) -> tuple[list[Comparison], list[InputPair]]:
+    comparisons = compare({panel.name: panel.recommended for panel in panels}, seed)
     on_rank1 = [comparison for comparison in comparisons if comparison.rate == "rank1"]
     searched = combinations([panel for panel in panels if panel.has_searches], 2)
     pairs = [_pair(*sides, rank1) for sides, rank1 in zip(searched, on_rank1, strict=True)]
-    provenances = [dataset.screened.provenance for dataset in datasets]
-    provenances += [given.trials.provenance for given in inputs if given.trials]
-    return Study("capacity", panels, provenances, comparisons, pairs)
+    return comparisons, pairs
 
 
 def _of_trials(trials: TrialSet, datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
     panel = evaluate_trials(trials, options)
-    plans = no_plans("that takes searches, and --truth lists 1:1 trials", options)
-    return replace(panel, name=datasets[0].samples.name, datasets=datasets, model=None, plans=plans)
+    plan = partial(no_plans, "that takes searches, and --truth lists 1:1 trials", options)
+    return replace(panel, name=datasets[0].samples.name, datasets=datasets, model=None, plan=plan)
 
 
 def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
@@ -107,7 +113,7 @@ def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
     criterion, comparisons = options.verdict_on or "rank1", compare(rows, options.seed)
     trained = {name: row for name, row in rows.items() if row.everybody}
     best = best_of({n: rows[n] for n in rows if n not in trained} or trained, criterion, options)
-    plans = _plans(datasets, best, options)
+    plan = partial(_plans, datasets, best, options)
     if trained and best not in trained:
         # PLDA has to be trained, and searches a fifth of the people, so a lucky lead is too little.
         plda = min(trained, key=lambda name: rows[name].error(criterion))
@@ -124,7 +130,7 @@ def _panel(datasets: list[EncodedDataset], options: CapacityOptions) -> Panel:
         people=rows[best].ranks.people,
         datasets=datasets,
         choice=_choice(rows, datasets[0].folds, options.seed),
-        plans=plans,
+        plan=plan,
     )
 
 

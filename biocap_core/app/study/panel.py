@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -66,7 +66,7 @@ class Panel:
         Of `fuse` on searches: the model's plan for each gallery asked for, or why there is none.
     trials_in_common, shared_trials, rule, obstacle
         Of trials: how many all the matchers ran, the rows on those, their fusion, and why none.
-    datasets, choice, plans
+    datasets, choice, plan
         Of `capacity`: the input under each encoder, the check on the choice of matcher, and what
         more samples or fewer bytes would do.
     """
@@ -101,7 +101,12 @@ class Panel:
     obstacle: Obstacle | None = None
     datasets: list[EncodedDataset] = field(default_factory=list)
     choice: Choice | None = None
-    plans: Plans | None = None
+    plan: Callable[[], Plans] | None = None
+
+    @cached_property
+    def plans(self) -> Plans | None:
+        """Worked out late, as no figure needs them, and so can be drawn meanwhile."""
+        return self.plan() if self.plan else None
 
     @property
     def has_searches(self) -> bool:

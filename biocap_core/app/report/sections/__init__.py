@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from biocap_core.app.report.content import Figure, Piece, Text
+from biocap_core.app.report.painter import start_drawing
 from biocap_core.app.report.sections import (
     comparisons,
     failures,
@@ -68,5 +69,8 @@ def sections_of(study: Study) -> dict[str, list[Piece]]:
     titles = list(SECTIONS)
     if study.kind == "capacity":  # Its question is how many people.
         titles.insert(1, titles.pop(titles.index(_LARGER_GALLERY)))
-    contents = {title: list(SECTIONS[title](study)) for title in titles}
+    contents = {}
+    for title in titles:
+        contents[title] = list(SECTIONS[title](study))
+        start_drawing([piece for piece in contents[title] if isinstance(piece, Figure)])
     return {title: pieces for title, pieces in contents.items() if pieces}

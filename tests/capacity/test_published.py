@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, FastICA
 
 from biocap_core import InputError, SampleSet, read_samples
 from biocap_core.capacity.curve import Curve
@@ -88,3 +88,12 @@ def test_orl(public_data):
     assert pca.nats_per_component == pytest.approx(0.4610, abs=5e-5)
     measured = [pca.shuffled, ica.nats_per_component, ica.shuffled]
     assert measured == pytest.approx([0.27, 0.65, 0.36], abs=0.006)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("iterations", [3, 200])
+def test_the_rotation_is_that_of_scikit_learns_fastica(iterations):
+    mixed = np.random.default_rng(0).laplace(size=(600, 5))
+    whitened = PCA(whiten=True).fit_transform(mixed).round(4)
+    theirs = FastICA(whiten=False, max_iter=iterations, random_state=7).fit(whitened)
+    assert fit_ica(whitened, 7, iterations).rotation == pytest.approx(theirs.components_)

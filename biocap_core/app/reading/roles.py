@@ -147,7 +147,9 @@ class Roles:
 
     def follow(self, usual: Iterable[Usual]) -> None:
         """Give free fields the roles that are still open, by each rule in turn."""
-        for rule in usual:
+        keys = {candidate.key for candidate in self.table.fields}
+        # A matrix has thousands of columns, and hardly any of the names.
+        for rule in (rule for rule in usual if rule.names is None or keys.intersection(rule.names)):
             if rule.role in self.stated or (rule.role in self and rule.if_several != "all"):
                 continue
             fitting = list(filter(rule.fits, self.free))

@@ -115,7 +115,7 @@ def _row_ids(roles: Roles) -> list[Field]:
     """The column of the probes' IDs, which may have been moved, or have an index before it."""
     free = roles.free
     named = [column for column in free if column.key in ROW_ID_NAMES and contents.ids(column)]
-    texts = list(filter(contents.text, free))
+    texts = [column for column in free if not column.is_numeric and contents.text(column)]
     choices = (
         [column for column in named if column.key in names.ANY_ROLE_NAME["probe"] | {"id"}],
         [column for column in named if column in texts],

@@ -88,6 +88,10 @@ class Notation:
         """The number in a cell, NaN for a missing one, or None."""
         return np.nan if self.is_missing(cell) else _value(cell, self.mark)
 
+    def can_read(self, cell: str) -> bool:
+        """Whether a cell has a `value`."""
+        return _value(cell, self.mark) is not None or self.is_missing(cell)
+
     def arrow_options(self) -> dict[str, object]:
         """Options with which Arrow's CSV reader gives what `numbers` would, or else fails."""
         words = {word for word in self.missing if not is_number(word)}

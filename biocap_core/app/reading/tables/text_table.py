@@ -112,7 +112,7 @@ def _types(first_rows: list[list[str]], notation: Notation) -> dict[int, pa.Data
     """What each column is best parsed as. This bears on the speed alone."""
     types = {}
     for at, cells in enumerate(zip(*first_rows[:2], strict=False)):
-        are_numbers = any(cells) and all(notation.value(cell) is not None for cell in cells)
+        are_numbers = any(cells) and all(map(notation.can_read, cells))
         is_wide = len(first_rows[0]) > _WIDEST_WITH_IDS and 0 < at < len(first_rows[0]) - 1
         is_float = are_numbers and (is_wide or any(map(is_fraction, cells)))
         types[at] = pa.float64() if is_float else _REPEATED_TEXT

@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
+from biocap_core.capacity.outliers import outlying_rows
 from biocap_core.data import SampleSet, as_array, first_seen_codes, turns
 from biocap_core.errors import InputError
 from biocap_core.parallel import PRODUCT_CELLS, row_blocks
@@ -171,8 +172,9 @@ def fit_codec(
     correlation between two captures of a person, and θ makes the bits add up. Without the people,
     ρ is taken as 1. The axes are then quantised together, on a trellis.
 
-    Decoded templates score differently from full ones, so set any threshold again. With over 2,048
+    Decoded templates score differently from full ones, so set any threshold again. With over 4,096
     features, as with pixels, only directions in which the fitting samples differ are coded.
+    Samples that failed, or that lie far from all the others, are left out of the fit.
 
     Parameters
     ----------
@@ -264,6 +266,15 @@ def checked_size(n_bytes: object) -> int:
     )
 
 
+def unfit_rows(samples: SampleSet) -> np.ndarray:
+    """A mask of the samples that no plan is fitted to: the failed, and `screen`'s outliers."""
+    is_far = outlying_rows(samples.features)
+    repeated = [np.sum(np.bincount(samples.person, kept) > 1) for kept in (None, ~is_far)]
+    # As in `screen`: if it takes them to have two people with a pair, they are the data.
+    is_far &= not repeated[0] >= 2 > repeated[1]
+    return is_far if samples.is_failed is None else is_far | samples.is_failed
+
+
 def _codec(spectrum: Spectrum, n_bytes: int, unit_length: bool) -> Codec:
     bits = allocate_bits(spectrum.weights, 8 * n_bytes)
     used = slice(len(bits))
@@ -296,6 +307,7 @@ def _fitting_samples(
         lot = turns(samples.person[rows]) // _SAMPLES_A_DRAW
         place = rng.permutation(samples.identities)[samples.person[rows]]
         rows = np.sort(rows[np.lexsort([place, lot])[:most]])
+    rows = rows[~unfit_rows(samples.take(rows))] if len(rows) else rows
     return samples.features[rows], first_seen_codes(samples.person[rows]) if is_labelled else None
 
 

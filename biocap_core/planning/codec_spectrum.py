@@ -17,7 +17,8 @@ from biocap_core.evaluation.folds import FOLDS, subject_folds
 from biocap_core.parallel import PRODUCT_CELLS, row_blocks
 
 #: With more features than this, as with pixels, only the span of the fitting samples is coded.
-MAX_COMPLETED_FEATURES = 2048
+#: A codec holds its axes in full, and this many squared take 130 MB.
+MAX_COMPLETED_FEATURES = 4096
 # Two people a fold. With fewer, correlations are not estimated.
 _MIN_PEOPLE = 2 * FOLDS
 # No axis counts as pure noise, so a long enough code gives the whole template back.

@@ -15,10 +15,11 @@ from scipy import optimize, special
 
 from biocap_core.capacity.gaussian import component_information
 from biocap_core.capacity.pca import fit_pca
-from biocap_core.data import SampleSet, turns
+from biocap_core.data import SampleSet, first_seen_codes, turns
 from biocap_core.defaults import DEFAULT_FPIR
 from biocap_core.errors import InputError
 from biocap_core.evaluation.accuracy import Accuracy
+from biocap_core.evaluation.cmc import MateRanks
 from biocap_core.evaluation.intervals import Estimate, paired_gain
 from biocap_core.evaluation.open_set import Searches
 from biocap_core.evaluation.operating_point import fnir_gain
@@ -33,6 +34,7 @@ from biocap_core.matching.searches import (
     with_masks_applied,
 )
 from biocap_core.parallel import row_blocks
+from biocap_core.planning.codec import unfit_rows
 
 # The curve is measured while this many people, or half of those with a probe, have the samples.
 # It is the fewest searches that support an FPIR of 1%.
@@ -158,7 +160,9 @@ def plan_enrolment(
     """Rank-1 and FNIR with each person's first 1, 2, 3… samples enrolled.
 
     Every point has the same gallery and the same probes, so people with too few samples for the
-    last measured point are in none. Nobody has more probes than the median person.
+    last measured point are in none. Nobody has more probes than the median person. If the samples
+    have settings, no probe shares one with any enrolled sample of its mate. Samples that failed,
+    or that lie far from all the others, are in the searches, but the model is not fitted to them.
 
     Parameters
     ----------
@@ -200,7 +204,8 @@ def plan_enrolment(
     length = samples.features.shape[1] * (2 * rotations.reach + 1 if rotations else 1)
     affordable = int(MOST_PEOPLE * np.sqrt(REFERENCE_FEATURES / length))
     most_people = min(max(affordable, ENOUGH_PEOPLE), MOST_PEOPLE)
-    entries, probes = _same_people_and_probes(samples, most_samples, most_people, seed)
+    sides = _same_people_and_probes(samples, most_samples, most_people, seed)
+    entries, probes = map(samples.take, sides)
     turn, scorer = turns(entries.person), partial(untrained_scores, matcher, rotations=rotations)
     searches = []
     for count in range(1, turn.max() + 2):
@@ -212,11 +217,17 @@ def plan_enrolment(
     enough, verdict = _where_gains_stop(points, margin)
     ranks, why_not = searches[-1].ranks, ""
     if len(points) < most_samples:
-        why_not = _why_no_prediction(searches[-1], rotations)
+        is_unfit = unfit_rows(samples)
+        # No number of enrolled samples saves these probes, so their errors say nothing of noise.
+        is_lost = is_unfit[sides[1]][gallery.mates >= 0] & (ranks.hits() < 1)
+        usable = [rows[~is_unfit[rows]] for rows in sides]
+        pairs = len(np.intersect1d(*(samples.person[rows] for rows in usable)))
+        why_not = _why_no_prediction(ranks, is_lost, pairs, rotations)
     if len(points) < most_samples and not why_not:
-        model = _Population.fit(entries, probes, matcher)
+        model = _Population.fit(samples.take(usable[0]), samples.take(usable[1]), matcher)
         simulation = model.simulation(entries.identities, most_samples, entries.pool, fpir, seed)
-        predicted = _predicted(points[-1], most_samples, simulation)
+        lost = ranks.mean(is_lost * (1 - ranks.hits()))
+        predicted = _predicted(points[-1], most_samples, simulation, lost)
         points += predicted
         why_not = "" if predicted else "no level of noise gives the model the measured rank-1"
     return Enrolment(
@@ -248,14 +259,12 @@ def _check(samples: SampleSet, matcher: str, most_samples: int, fpir: float, mar
         raise InputError(f"{samples.name}: the Hamming distance needs features of two values")
     if samples.pool == "mean" and matcher == "hamming":
         raise InputError(f"{samples.name}: the mean of binary codes is no code; pass `pool=best`")
-    if samples.pool == "mean" and samples.settings is not None:
-        raise InputError(f"{samples.name}: a mean of samples has no one setting; pass `pool=best`")
 
 
 def _same_people_and_probes(
     samples: SampleSet, most_samples: int, most_people: int, seed: int
-) -> tuple[SampleSet, SampleSet]:
-    """The entries of the largest gallery that can be measured, and the probes of every gallery."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the largest gallery that can be measured, and those of its probes."""
     person, stated = samples.person, samples.is_enrolled
     count_by_person = partial(np.bincount, minlength=samples.identities)
     may_enrol = np.ones(len(person), bool) if stated is None else stated
@@ -263,15 +272,17 @@ def _same_people_and_probes(
     turn[may_enrol] = turns(person[may_enrol])
     available = count_by_person(person[may_enrol])
     may_search = np.ones(len(person), bool) if stated is None else ~stated
+    # A row can search until it is enrolled, or until a mate with its setting is. Merely leaving
+    # that comparison out would count a sample as enrolled that could never help.
+    until = turn
     if samples.settings is not None:
-        # A probe that shares the first entry's setting would have no mate in the first gallery.
-        first = np.zeros(samples.identities, int)
-        first[person[turn == 0]] = np.flatnonzero(turn == 0)
-        is_stranger = available[person] == 0
-        may_search &= is_stranger | (samples.settings != samples.settings[first[person]])
+        sitting = first_seen_codes(first_seen_codes(samples.settings) * len(person) + person)
+        earliest = np.full(len(person), np.inf)
+        np.minimum.at(earliest, sitting, turn)
+        until = earliest[sitting]
 
     def searchers(count: int) -> np.ndarray:
-        return (count_by_person(person[may_search & (turn >= count)]) > 0) & (available >= count)
+        return (count_by_person(person[may_search & (until >= count)]) > 0) & (available >= count)
 
     if not searchers(1).any() or np.count_nonzero(available) < 2:
         raise InputError(f"{samples.name}: needs two people enrolled, and a probe of one of them")
@@ -285,12 +296,12 @@ def _same_people_and_probes(
     order = np.random.default_rng(seed).permutation(np.argsort(sums, kind="stable"))
     order = order[np.argsort(~searchers(most)[order], kind="stable")]
     listed, strangers = (order[mask[order]][:most_people] for mask in (is_listed, available == 0))
-    rows = np.flatnonzero(may_search & (turn >= most) & np.isin(person, [*listed, *strangers]))
+    rows = np.flatnonzero(may_search & (until >= most) & np.isin(person, [*listed, *strangers]))
     mated = count_by_person(person[rows])[listed]
     affordable = max(most_people // len(np.unique(person[rows])), 1)
     each = min(np.median(mated[mated > 0]), affordable, MOST_PROBES_A_PERSON)
-    entries = samples.take((turn < most) & np.isin(person, listed))
-    return entries, samples.take(rows[turns(person[rows]) < each])
+    entries = np.flatnonzero((turn < most) & np.isin(person, listed))
+    return entries, rows[turns(person[rows]) < each]
 
 
 def _checksums(features: np.ndarray) -> np.ndarray:
@@ -324,15 +335,17 @@ def _where_gains_stop(points: Sequence[EnrolmentPoint], margin: float) -> tuple[
     return len(points), "still paying"
 
 
-def _why_no_prediction(searches: Searches, rotations: Rotations | None) -> str:
-    is_scored = searches.ranks.tied > 0
+def _why_no_prediction(
+    ranks: MateRanks, is_lost: np.ndarray, pairs: int, rotations: Rotations | None
+) -> str:
+    is_scored = (ranks.tied > 0) & ~is_lost
     if rotations:
         return "the model has no rotations"
-    if len(np.unique(searches.ranks.person[is_scored])) < PEOPLE_TO_PREDICT:
+    if min(pairs, len(np.unique(ranks.person[is_scored]))) < PEOPLE_TO_PREDICT:
         return f"the model needs probes of {PEOPLE_TO_PREDICT} people"
-    if np.all(searches.ranks.tied[is_scored] == searches.ranks.gallery_size):
+    if np.all(ranks.tied[ranks.tied > 0] == ranks.gallery_size):
         return "the scores are all alike"
-    if np.sum(1 - searches.ranks.hits()[is_scored]) < ERRORS_TO_PREDICT:
+    if np.sum(1 - ranks.hits()[is_scored]) < ERRORS_TO_PREDICT:
         return f"the model needs {ERRORS_TO_PREDICT} errors at rank 1 to set its noise by"
     return ""
 
@@ -361,10 +374,6 @@ class _Population:
     @classmethod
     def fit(cls, entries: SampleSet, probes: SampleSet, matcher: str) -> Self:
         """From one entry and one probe of each of some people."""
-        entries, probes = (
-            side if side.is_failed is None else side.take(~side.is_failed)
-            for side in (entries, probes)
-        )
         _, *rows = np.intersect1d(entries.labels, probes.labels, return_indices=True)
         order = np.argsort(_checksums(entries.features)[rows[0]], kind="stable")
         order = np.random.default_rng(0).permutation(order)[:_MODEL_PAIRS]
@@ -439,16 +448,19 @@ def _unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.where(lengths > 0, lengths, 1)
 
 
-def _predicted(last: EnrolmentPoint, most: int, simulation: _Simulation) -> list[EnrolmentPoint]:
+def _predicted(
+    last: EnrolmentPoint, most: int, simulation: _Simulation, lost: float
+) -> list[EnrolmentPoint]:
     """The points after the ``last`` measured, or none if the model cannot match its rank-1.
 
     Real errors are seldom as rare as Gaussian ones. So the model's noise is scaled until it errs as
-    often as the pilot, and only its gains, in probits, are added to the measured rates.
+    often as the pilot, and only its gains, in probits, are added to the measured rates. The share
+    of the probes that is ``lost`` stays lost, and the model speaks only of the rest.
     """
 
     def excess(log_factor: float) -> float:
         rank1 = simulation(np.exp(log_factor), last.samples)[0]
-        return float(rank1 - special.ndtri(last.rank1.value))
+        return float(rank1 - special.ndtri(last.rank1.value / (1 - lost)))
 
     direction = np.sign(excess(0)) or 1
     ends = (end for end in direction * np.array([0.5, 1, 2]) if direction * excess(end) <= 0)
@@ -459,13 +471,20 @@ def _predicted(last: EnrolmentPoint, most: int, simulation: _Simulation) -> list
     points = []
     for count in range(last.samples + 1, most + 1):
         gains = simulation(factor, count) - simulation(factor, last.samples)
-        fnir = _shifted(last.fnir, -gains[1]) if last.fnir else None
-        points.append(EnrolmentPoint(count, _shifted(last.rank1, gains[0]), fnir, predicted=True))
+        fnir = _shifted(last.fnir, -gains[1], lost, 1) if last.fnir else None
+        rank1 = _shifted(last.rank1, gains[0], 0, 1 - lost)
+        points.append(EnrolmentPoint(count, rank1, fnir, predicted=True))
     return points
 
 
-def _shifted(rate: Estimate, probits: float) -> Estimate:
-    """The rate moved by so many probits, and its interval's ends by `GAIN_FACTORS` of them."""
-    shifts = np.sort(probits * np.array(GAIN_FACTORS))
-    low, high = special.ndtr(special.ndtri(rate.interval) + shifts).tolist()
-    return Estimate(float(special.ndtr(special.ndtri(rate.value) + probits)), (low, high))
+def _shifted(rate: Estimate, probits: float, floor: float, ceiling: float) -> Estimate:
+    """The rate moved by so many probits, and its interval's ends by `GAIN_FACTORS` of them.
+
+    The probits are those of the share of the way from ``floor`` to ``ceiling``.
+    """
+    rates = np.array([rate.value, *rate.interval])
+    shifts = np.append(probits, np.sort(probits * np.array(GAIN_FACTORS)))
+    shares = np.clip((rates - floor) / (ceiling - floor), 0, 1)
+    moved = special.ndtr(special.ndtri(shares) + shifts) - shares
+    value, low, high = (rates + (ceiling - floor) * moved).tolist()
+    return Estimate(value, (low, high))

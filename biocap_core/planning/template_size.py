@@ -1,7 +1,7 @@
 """How small can a template be? Rank-1 and FNIR against bytes, on people the codec never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from biocap_core.evaluation.open_set import Searches
 from biocap_core.evaluation.operating_point import operating_point
 from biocap_core.matching.gallery import Gallery
 from biocap_core.matching.searches import search_alone, untrained_scores
-from biocap_core.planning.codec import Codec, checked_size, fit_codecs
+from biocap_core.planning.codec import Codec, checked_size, fit_codecs, unfit_rows
+from biocap_core.planning.codec_spectrum import MAX_COMPLETED_FEATURES
 
 #: The loss of rank-1 that counts as small: one point.
 TOLERANCE = 0.01
@@ -63,6 +64,8 @@ class TemplateSizes:
         probes with a mate searched them.
     codecs
         For each size that was asked for, the codec fitted on everybody.
+    is_confined
+        Whether the features are so many that only the span of the fitting samples is coded.
     """
 
     matcher: str
@@ -74,6 +77,7 @@ class TemplateSizes:
     gallery: int
     probes: int
     codecs: dict[int, Codec]
+    is_confined: bool
 
     @property
     def is_settled(self) -> bool:
@@ -93,7 +97,8 @@ def template_sizes(
     Codecs are fitted on a random half of the people. The other half's enrolled templates are
     encoded and decoded, and searched by that half's unchanged probes. The sizes double from 4
     bytes to half a byte a feature, and on to half of the full size while rank-1 is over a point
-    short of the full template's.
+    short of the full template's. A sample that lies far from all the others is in the searches,
+    but no codec is fitted to it.
 
     Parameters
     ----------
@@ -126,7 +131,9 @@ def template_sizes(
     asked = sorted({checked_size(size) for size in template_bytes})
     if not 0 < fpir < 1:
         raise InputError(f"`fpir` must be a fraction between 0 and 1, not {fpir!r}")
-    fitting, unseen = halves(samples, seed)
+    # Which samples are far is judged on them all, since a half may hold more than its share.
+    to_fit = replace(samples, is_failed=unfit_rows(samples))
+    fitting, unseen = halves(to_fit, seed)[0], halves(samples, seed)[1]
     gallery = _gallery(unseen, seed)
     features = samples.features.shape[1]
     full_bytes = features * min(samples.features.itemsize, _MAX_BYTES_A_FEATURE)
@@ -153,7 +160,7 @@ def template_sizes(
         size = measured(codec.n_bytes, _searches(gallery, matcher, codec))
         sizes.append(size)
         smallest = (smallest or size) if size.rank1_loss.value <= TOLERANCE + 1e-12 else None
-    for_use = fit_codecs(samples, asked, matcher=matcher, seed=seed) if asked else []
+    for_use = fit_codecs(to_fit, asked, matcher=matcher, seed=seed) if asked else []
     return TemplateSizes(
         matcher,
         fpir,
@@ -164,6 +171,7 @@ def template_sizes(
         len(gallery.people),
         len(baseline.mate_scores),
         dict(zip(asked, for_use, strict=True)),
+        features > MAX_COMPLETED_FEATURES,
     )
 
 

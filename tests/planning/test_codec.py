@@ -190,6 +190,25 @@ def test_failed_samples_are_not_fitted():
     np.testing.assert_array_equal(fit_codec(samples, 4).axes, CODEC.axes)
 
 
+@pytest.mark.parametrize("matcher", ["euclidean", "cosine"])
+@pytest.mark.parametrize("labels", [None, np.append(PEOPLE.labels, PEOPLE.labels[0])])
+@pytest.mark.parametrize("far", [np.full(12, -999), 1000 * PEOPLE.features[0]])
+def test_a_far_sample_is_not_fitted(far, labels, matcher):
+    clean, spoilt = (
+        fit_codec(rows, 4, labels=None if labels is None else labels[: len(rows)], matcher=matcher)
+        for rows in (PEOPLE.features, np.vstack([PEOPLE.features, far]))
+    )
+    np.testing.assert_array_equal(*(round_trip(c, PEOPLE.features) for c in (clean, spoilt)))
+
+
+def test_wide_embeddings_of_few_people_are_coded_as_well_as_by_their_signs():
+    people = gaussian_identities(120, 2, np.ones(2560), 12, mixed=False)
+    codec = fit_codec(people.take(range(40)), 320, matcher="cosine")
+    gallery, probes = people.features[40::2], people.features[41::2]
+    signs = cosine_rank1(np.sign(gallery), probes)
+    assert cosine_rank1(round_trip(codec, gallery), probes) > signs - 0.05 > 0.5
+
+
 def test_a_large_set_is_sampled_with_its_pairs(monkeypatch):
     monkeypatch.setattr(codec_module, "_MAX_SAMPLES", 600)
     people = gaussian_identities(5000, 2, [9, 1], [1, 9], mixed=False)

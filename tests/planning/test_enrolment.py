@@ -92,6 +92,50 @@ def test_a_probe_from_the_first_entrys_setting_is_in_no_point():
     assert plan_enrolment(data, most_samples=2).probes == 50
 
 
+def sittings(settings, people=300, seed=0):
+    """Samples whose noise is mostly that of their sitting, as captures[person, sample]."""
+    rng, sitting = np.random.default_rng(seed), np.unique(list(settings), return_inverse=True)[1]
+    captures = rng.normal(size=(people, 1, 32)) + 0.3 * rng.normal(size=(people, len(sitting), 32))
+    captures += 1.1 * rng.normal(size=(people, sitting.max() + 1, 32))[:, sitting]
+    labels, settings = np.repeat(np.arange(people), len(sitting)), np.tile(list(settings), people)
+    return captures, SampleSet(captures.reshape(-1, 32), labels, settings=settings)
+
+
+@pytest.mark.parametrize("pool", ["best", "mean"])
+@pytest.mark.parametrize(
+    ("settings", "stated", "measured"),
+    [("ab", 0, 1), ("aaab", 0, 3), ("abbc", 0, 3), ("abab", 3, 1), ("abcbd", 3, 3), ("abcc", 3, 2)],
+)
+def test_no_enrolled_sample_shares_a_setting_with_its_mates_probe(settings, stated, measured, pool):
+    captures, data = sittings(settings)
+    data = replace(data, is_enrolled=turns(data.person) < stated) if stated else data
+    plan = plan_enrolment(data, "cosine", pool, most_samples=3)
+    expected = [brute_force(captures, n + 1, "cosine", pool) for n in range(measured)]
+    found = [(p.rank1.value, p.fnir.value) for p in plan.points if not p.predicted]
+    assert len(found) == measured and np.allclose(found, expected)
+
+
+def test_two_sittings_predict_what_new_sittings_give():
+    plan = plan_enrolment(sittings("abbb", 1000)[1], most_samples=3)
+    assert [point.predicted for point in plan.points] == [False, True, True]
+    fresh = sittings("abcd", 1000, seed=1)[0]
+    for point in plan.points:
+        truth = brute_force(fresh, point.samples, "cosine", "best")[0]
+        assert point.rank1.value == pytest.approx(truth, abs=0.04)
+
+
+@pytest.mark.parametrize("far_probes", [1, 150])
+def test_far_probes_stay_missed_and_leave_the_others_prediction_alone(far_probes):
+    data = gaussian_identities(1000, 4, np.geomspace(5, 1, 32), seed=1)
+    captures = data.features.reshape(1000, 4, -1).copy()
+    captures[:far_probes, -1] = -999
+    two = SampleSet(captures[:, ::3].reshape(2000, -1), np.repeat(np.arange(1000), 2))
+    last = plan_enrolment(two, "euclidean", "mean", most_samples=3).points[-1]
+    rank1, fnir = brute_force(captures, 3, "euclidean", "mean")
+    assert last.predicted and last.rank1.value == pytest.approx(rank1, abs=0.02)
+    assert last.fnir.interval[0] <= fnir <= last.fnir.interval[1]
+
+
 def test_a_failed_sample_is_a_miss_until_another_is_enrolled():
     data = replace(pilot(50, 3, between=1e4), is_failed=np.arange(150) == 0)
     plan = plan_enrolment(data, most_samples=3)

@@ -54,6 +54,30 @@ def test_the_codecs_for_use_are_fitted_on_everybody():
     np.testing.assert_array_equal(found.codecs[5].axes, fit_codec(PEOPLE, 5, matcher="cosine").axes)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_with_a_far_sample_the_codec_for_use_gives_new_people_the_rate_reported(seed):
+    everyone = gaussian_identities(900, 4, np.geomspace(8, 1, 24))
+    pilot, fresh = everyone.take(range(2400)), everyone.features[2400:].reshape(300, 4, -1)
+    pilot.features[5] = -999
+    found = template_sizes(pilot, "euclidean", [12], seed=seed)
+    (size,), codec = (size for size in found.sizes if size.n_bytes == 12), found.codecs[12]
+    stored = codec.decode(codec.encode(fresh[:, 0]))
+    rank1, _ = counted(fresh[:, 1:].reshape(900, -1), stored, np.arange(900) // 3, "euclidean", 0.1)
+    assert size.rank1.value == pytest.approx(rank1, abs=0.06) and rank1 > 0.5
+
+
+def test_mates_that_share_a_setting_are_not_compared():
+    settings, stated = np.tile(list("abcb"), 300), turns(PEOPLE.person) < 3
+    samples = replace(PEOPLE, settings=settings, is_enrolled=stated)
+    size = template_sizes(samples, "euclidean").sizes[0]
+    fitting, unseen = halves(samples)
+    captures, codec = unseen.features.reshape(150, 4, -1), fit_codec(fitting, size.n_bytes)
+    stored = [codec.decode(codec.encode(captures[:, turn])) for turn in range(3)]
+    distances = np.array([cdist(captures[:, 3], entries) for entries in stored])
+    np.fill_diagonal(distances[1], np.inf)
+    assert size.rank1.value == pytest.approx(np.mean(distances.min(0).argmin(1) == range(150)))
+
+
 def test_the_mean_of_pooled_samples_is_what_is_coded():
     pooled = replace(PEOPLE, is_enrolled=turns(PEOPLE.person) < 3, pool="mean")
     size = template_sizes(pooled, "euclidean", fpir=0.1).sizes[0]

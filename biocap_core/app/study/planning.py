@@ -1,11 +1,12 @@
 """What `capacity` says to change: how many samples to enrol, and how many bytes to store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from biocap_core.app.options.commands import CapacityOptions
 from biocap_core.app.study.dataset import EncodedDataset
+from biocap_core.data import turns
 from biocap_core.errors import InputError
 from biocap_core.parallel import announce
 from biocap_core.planning.codec import MATCHERS
@@ -22,6 +23,8 @@ class Plans:
     sizes: TemplateSizes | None = None
     why_no_enrolment: str = ""
     why_no_sizes: str = ""
+    #: The setting, such as the session, that a probe and its mates may not share.
+    apart: str | None = None
 
 
 def no_plans(why: str, options: CapacityOptions) -> Plans:
@@ -37,6 +40,10 @@ def plans_for(dataset: EncodedDataset, matcher: str, options: CapacityOptions) -
     why_no_enrolment = why_no_sizes = ""
     # Screening ordered each person's samples by their values, and --enrol takes the file's first.
     as_given = samples.take(np.argsort(samples.row_numbers, kind="stable"))  # type: ignore[arg-type]
+    apart = next((read.apart for read in samples.provenance.protocols if read.apart), None)
+    if apart and samples.settings is None:
+        # All that is known is that each person's first sample has a setting of its own.
+        as_given = replace(as_given, settings=turns(as_given.person) == 0)
     rotations = dataset.encoding.rotations if matcher == "hamming" else None
     try:
         enrolment = plan_enrolment(
@@ -51,7 +58,7 @@ def plans_for(dataset: EncodedDataset, matcher: str, options: CapacityOptions) -
     except InputError as error:
         why_no_sizes = _unless_asked(str(error).removeprefix(f"{samples.name}: "), options)
     called = dataset.matchers[dataset.encoding.name_of(matcher)].called
-    return Plans(called, enrolment, sizes, why_no_enrolment, why_no_sizes)
+    return Plans(called, enrolment, sizes, why_no_enrolment, why_no_sizes, apart)
 
 
 def _unless_asked(why: str, options: CapacityOptions) -> str:

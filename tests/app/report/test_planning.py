@@ -3,10 +3,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
 from biocap_core import InputError, capacity_report, fusion_report, load_codec, load_model
+from biocap_core.planning import codec_spectrum, template_size
 from biocap_core.simulate.tails import TailWorld
 
 RNG = np.random.default_rng(0)
@@ -31,6 +33,34 @@ def test_each_persons_first_samples_in_the_file_are_enrolled(planned):
         firsts = cdist(FEATURES[TURN == 3], means).argmin(axis=1)
         assert (point["samples"], point["rank1"]) == (count, np.mean(firsts == np.arange(60)))
     assert "a model&#39;s prediction" in (planned[1] / "report.html").read_text()
+
+
+@pytest.mark.parametrize("options", [{}, {"enrol": 2}, {"pool": "mean"}])
+def test_under_apart_no_sample_from_the_probes_session_is_enrolled(tmp_path, options):
+    session = np.minimum(TURN, 1)
+    features = FEATURES[4 * PERSON + session] + 0.1 * np.random.default_rng(1).normal(
+        size=(240, 12)
+    )
+    table = pd.DataFrame(features).add_prefix("e").assign(subject=PERSON, session=session)
+    table.to_csv(tmp_path / "sessions.csv", index=False)
+    report = capacity_report(
+        tmp_path / "sessions.csv", matcher="euclidean", apart="session", **options
+    )
+    first, *others = report.results["datasets"][0]["enrolment"]
+    probes = options.get("enrol", 1) <= TURN
+    firsts = cdist(features[probes], features[TURN == 0]).argmin(axis=1)
+    assert first["rank1"] == pytest.approx(np.mean(firsts == PERSON[probes]))
+    assert all(point["predicted"] for point in others)
+
+
+def test_the_page_says_when_the_width_holds_a_codec_back(planned, tmp_path, monkeypatch):
+    for module in (codec_spectrum, template_size):
+        monkeypatch.setattr(module, "MAX_COMPLETED_FEATURES", 100)
+    rng = np.random.default_rng(1)
+    features = rng.normal(size=(60, 400))[PERSON] + 2 * rng.normal(size=(240, 400))
+    capacity_report(features, labels=PERSON, matcher="cosine").save(tmp_path)
+    pages = [(folder / "report.html").read_text() for folder in (tmp_path, planned[1])]
+    assert ["keeps only the directions" in page for page in pages] == [True, False]
 
 
 def test_a_saved_codec_codes_at_its_size_and_a_larger_one_errs_less(planned):

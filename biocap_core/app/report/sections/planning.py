@@ -13,6 +13,7 @@ from biocap_core.app.report.wording import (
     with_interval,
 )
 from biocap_core.app.study.panel import Panel
+from biocap_core.planning.codec_spectrum import MAX_COMPLETED_FEATURES
 from biocap_core.planning.enrolment import Enrolment
 from biocap_core.planning.template_size import TemplateSizes
 
@@ -36,7 +37,7 @@ def enrolment(panel: Panel) -> Iterator[Piece]:
     pooled = {"best": "scores as their best sample", "mean": "is the mean of their samples"}
     rest = f" Another {plan.left_out:,} are left out, so the first row is not the answer's."
     yield text(
-        _where_samples_stop_paying(plan),
+        _where_samples_stop_paying(plan, panel.plans.apart),
         f"That is by {panel.plans.called}, with {counted(plan.probes, 'probe')} among "
         f"{plan.gallery:,} people, each of whom {pooled[plan.pool]} (--pool {plan.pool})."
         + rest
@@ -57,14 +58,20 @@ def enrolment(panel: Panel) -> Iterator[Piece]:
         yield text(
             "The pilot has too few samples to measure the last rows. Those come from Gaussian "
             "people who err as often as these, and their brackets are a rough range, not a 95% "
-            "interval. Real people may gain less, so plan on the worse end."
+            "interval. Each further sample is taken to come from a new sitting. Real people may "
+            "gain less, so plan on the worse end."
         )
 
 
-def _where_samples_stop_paying(plan: Enrolment) -> str:
+def _where_samples_stop_paying(plan: Enrolment, apart: str | None) -> str:
     measured = [point for point in plan.points if not point.predicted]
     enough, most = measured[plan.enough - 1], measured[-1]
     samples = counted(plan.enough, "sample")
+    if plan.verdict == "not measured" and apart:
+        return (
+            "Measuring a second enrolled sample takes two in the gallery, and a probe whose "
+            f"{apart} is neither's. Pass --enrol 2 or more, or state such a gallery."
+        )
     if plan.verdict == "not measured":
         return "Measuring a second enrolled sample takes three samples of each person."
     if plan.verdict == "still paying":
@@ -96,6 +103,14 @@ def template_size(panel: Panel) -> Iterator[Piece]:
             else "Pass --template-bytes N to save one."
         ),
     )
+    if found.is_confined and found.smallest is None:
+        yield text(
+            f"With over {MAX_COMPLETED_FEATURES:,} features, a codec keeps only the directions in "
+            "which its fitting samples differ, and more bytes cannot bring back the rest. So these "
+            "rates may be far below what the bytes could hold. Give a pilot of more people, or "
+            f"bring the features down to {MAX_COMPLETED_FEATURES:,}: images by --resolution, and "
+            "embeddings by a random projection."
+        )
     rows = []
     for size in (*found.sizes, found.full):
         cells = {

@@ -13,6 +13,8 @@ _VALUES_FOR_A_SPREAD = 50
 _DECILES = np.arange(1, 10) / 10
 # A range that ends this many times further out than its bulk has no bound to speak of.
 _MAX_SPAN_OVER_BULK = 100
+# As a share of the span of the other scores.
+_GAP_OF_A_CODE = 0.1
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,15 @@ class ScoreRange:
             or (is_distance and best < 0 < self.least)
             or (is_bounded and not self.least - 2 * span <= best <= self.greatest + 2 * span)
         )
+
+    def has_code(self, values: np.ndarray, is_distance: bool) -> bool:
+        """Whether the best new value recurs, and stands apart from the others and from training."""
+        best = values.min() if is_distance else values.max()
+        others = values[values != best]
+        if len(values) - len(others) < 2 or len(others) < _VALUES_FOR_A_SPREAD:
+            return False
+        least, greatest = min(others.min(), self.least), max(others.max(), self.greatest)
+        return bool(max(least - best, best - greatest) > _GAP_OF_A_CODE * (greatest - least))
 
     def drift(self, values: np.ndarray) -> tuple[float, float]:
         """The largest share of new ``values`` that has crossed a decile: downwards, and upwards.

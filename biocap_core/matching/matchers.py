@@ -32,6 +32,8 @@ SINGLE_PRECISION_FROM = 50_000_000_000
 _DECIMALS = 13
 # Enough rows to find the middle of a gallery.
 _ROWS_FOR_A_CENTRE = 101
+# A few measurements may well all be 0.
+_ZEROS_OF_A_FAILURE = 16
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def euclidean(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
     Parameters
     ----------
     probes : ndarray, shape (probes, r)
-        Feature vectors.
+        Feature vectors. One of 16 zeros or more is a failed encoding, so its comparisons are NaN.
     gallery : ndarray, shape (gallery, r)
         The enrolled feature vectors.
 
@@ -124,11 +126,13 @@ def euclidean(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
 
     blocks = ((gallery[block] - centre) / scale for block in row_blocks(*gallery.shape))
     squares = np.concatenate(list(map(_squared_lengths, blocks)))
+    squares[_are_failed(gallery)] = np.nan
+    usable = int(np.sum(~_are_failed(probes))) * int(np.sum(~np.isnan(squares)))
     gallery_centre = centre.astype(np.result_type(gallery.dtype, dtype))
 
     def probe_factors(values: np.ndarray) -> list[np.ndarray]:
         scaled = (values - centre) / scale
-        parts = scaled, _squared_lengths(scaled), np.ones(len(scaled))
+        parts = scaled, _squared_lengths(scaled), np.where(_are_failed(values), np.nan, 1)
         return [np.column_stack(parts).astype(dtype, copy=False)]
 
     def enrolled(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -142,7 +146,16 @@ def euclidean(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
         products *= -1
         return scale * np.sqrt(np.maximum(products, 0, out=products), out=products)
 
-    return ComputedScores(probes, probe_factors, _factor(gallery, enrolled), finish)
+    failures = len(probes) * len(gallery) - usable
+    return ComputedScores(probes, probe_factors, _factor(gallery, enrolled), finish, failures)
+
+
+def _are_failed(vectors: np.ndarray) -> np.ndarray:
+    """A mask of the long vectors of zeros. Among embeddings, one is nearer than most mates are."""
+    is_failed = np.zeros(len(vectors), bool)
+    for rows in row_blocks(*vectors.shape) if vectors.shape[1] >= _ZEROS_OF_A_FAILURE else ():
+        is_failed[rows] = ~vectors[rows].any(axis=1)
+    return is_failed
 
 
 def hamming(

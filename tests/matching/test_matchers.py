@@ -100,10 +100,11 @@ def test_whole_numbers_that_tie_on_paper_tie_in_the_search(matcher):
     assert ranks.cmc() == pytest.approx(cmc(exact, samples.person[samples.probe_rows]))
 
 
-def test_a_vector_of_zeros_fails_under_cosine():
-    features = PEOPLE.features.copy()
+@pytest.mark.parametrize("matcher", [cosine, euclidean])
+def test_a_long_vector_of_zeros_is_a_failure(matcher):
+    features = np.tile(PEOPLE.features, 16)
     features[[0, 4]] = 0  # One is enrolled, and one is a probe.
-    scores = cosine(features[PEOPLE.probe_rows], features[PEOPLE.enrolled_rows])
+    scores = matcher(features[PEOPLE.probe_rows], features[PEOPLE.enrolled_rows])
     assert scores.failures == np.isnan(scores[:]).sum() == 100 + 50 - 1
 
 

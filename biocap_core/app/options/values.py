@@ -23,6 +23,7 @@ SCORE_ROLES = (
     "mated",
     "fold",
     "matcher",
+    "count",
     *SPLIT_ROLES,
 )
 ROLES = (*SCORE_ROLES, "person", "id", "features", "side", "mask", "ignore")

@@ -61,8 +61,13 @@ def _unpacked(numbers: np.ndarray, width: int, name: str) -> np.ndarray:
     if is_float:
         exact = 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
         blocks = (numbers[rows] for rows in row_blocks(*numbers.shape))
-        if any((block % 1).any() or np.abs(block).max() > exact for block in blocks):
+        if any((block % 1).any() for block in blocks):
             raise not_bits(name)
+        if max(-float(numbers.min()), float(numbers.max())) > exact:
+            raise InputError(
+                f"{name}: its whole numbers are too long to keep all their bits in a table or as "
+                "floats; save them as integers in a .npz file, or as words of 32 bits"
+            )
     if width not in (8, 16, 32, 64) or _width(numbers) > width:
         raise not_bits(name)
 

@@ -53,19 +53,24 @@ def _with_key(comparisons: Comparisons, key: Truth, request: Request) -> Compari
         request.notes.append(
             f"{comparisons.source}: its rows go with those of {key.source} by order."
         )
-        labels = np.asarray(key.is_mate, dtype=float)
         if not comparisons.has_ids and key.has_ids:
             comparisons = _of_pairs(comparisons, key.probes, key.mates, comparisons.values[:])
-        return replace(
-            comparisons, mated=labels, folds=comparisons.folds if key.folds is None else key.folds
-        )
+        return _as_in_key(comparisons, key, np.arange(len(key.probes)))
     rows, is_scored = _rows_of_key(comparisons, key)
     if not is_scored.all():
         comparisons = _with_failures(comparisons, key, is_scored, request)
         rows = np.append(rows, np.flatnonzero(~is_scored))
-    labels = np.append(np.asarray(key.is_mate, float), np.nan)[rows]
-    folds = comparisons.folds if key.folds is None else key.folds[rows]
-    return replace(comparisons, mated=labels, folds=folds)
+    return _as_in_key(comparisons, key, rows)
+
+
+def _as_in_key(comparisons: Comparisons, key: Truth, rows: np.ndarray) -> Comparisons:
+    """The trials with the label, the fold and the group of these ``rows``, where −1 is none."""
+    return replace(
+        comparisons,
+        mated=np.append(np.asarray(key.is_mate, float), np.nan)[rows],
+        folds=comparisons.folds if key.folds is None else key.folds[rows],
+        groups=comparisons.groups if key.groups is None else np.append(key.groups, "")[rows],
+    )
 
 
 def _with_failures(

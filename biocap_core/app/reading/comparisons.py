@@ -227,8 +227,8 @@ class Truth:
         Whether it is in Kaldi's layout, so that the scores too have the enrolled sample first.
     ignored
         A key's trials that --ignore names, such as attacks, whose scores are to be left out too.
-    folds
-        The fold of each pair, where the key has a column of them, or is LFW's.
+    folds, groups
+        The fold and the --group of each pair, where the key has such a column. LFW's has folds.
     """
 
     source: str
@@ -241,6 +241,7 @@ class Truth:
     is_kaldi: bool = False
     ignored: IgnoredTrials | None = None
     folds: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     @classmethod
     def of_mapping(cls, mates: Mapping) -> Truth:
@@ -250,11 +251,11 @@ class Truth:
 
     def take(self, which: np.ndarray) -> Truth:
         """These pairs alone."""
-        is_mate, folds = (
-            fact if fact is None else fact[which] for fact in (self.is_mate, self.folds)
-        )
+        facts = {
+            name: vars(self)[name] for name in ("probes", "mates", "is_mate", "folds", "groups")
+        }
         return replace(
-            self, probes=self.probes[which], mates=self.mates[which], is_mate=is_mate, folds=folds
+            self, **{name: fact[which] for name, fact in facts.items() if fact is not None}
         )
 
     def mates_alone(self) -> Truth:
@@ -264,9 +265,8 @@ class Truth:
         mated = self.take(self.is_mate)
         unmated = pd.Index(self.probes).difference(mated.probes).to_numpy(object)
         mates = np.append(mated.mates, np.full(len(unmated), "", object))
-        return replace(
-            self, probes=np.append(mated.probes, unmated), mates=mates, is_mate=None, folds=None
-        )
+        probes = np.append(mated.probes, unmated)
+        return replace(self, probes=probes, mates=mates, is_mate=None, folds=None, groups=None)
 
 
 def sides_of_trials(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

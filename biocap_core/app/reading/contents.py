@@ -172,9 +172,11 @@ def some_sides(field: Field) -> bool:
 
 
 def both_sides(field: Field) -> bool:
-    """Words for the gallery and for probes, and no others but those for training."""
-    sides = {names.SIDE_OF_WORD.get(key) if len(key) > 2 else None for key in _keys(field)}
-    return sides - {""} == {"gallery", "probe"}
+    """Words for the gallery and for probes, or a sure word for either beside one or two others."""
+    keys = _keys(field)
+    sides = {names.SIDE_OF_WORD.get(key) if len(key) > 2 else None for key in keys}
+    has_sure_word = 1 < len(keys) <= 3 and not keys.isdisjoint(names.PROTOCOL_WORDS)
+    return has_sure_word or sides - {""} == {"gallery", "probe"}
 
 
 def sexes(field: Field) -> bool:

@@ -12,6 +12,8 @@ from biocap_core.app.reading.tables.ids import id_text, name_key, plain_whole_nu
 
 #: What a spreadsheet calls a row or column that it computed from the others.
 SUMMARIES = frozenset({"total", "totals", "grandtotal", "subtotal", "mean", "average", "avg"})
+#: Where no person could be meant, these too.
+STATISTICS = SUMMARIES | joined("sum max min maximum minimum median count sd std stdev stddev")
 #: Labels of enrolled strangers, who are all different people.
 DISTRACTORS = frozenset({"distractor", "distractors", "distracter", "background", "filler"})
 _PLACEHOLDERS = DISTRACTORS | joined(
@@ -22,7 +24,7 @@ _PLACEHOLDERS = DISTRACTORS | joined(
 _PLACEHOLDERS |= joined("unknown unidentified", "person subject speaker face user id")
 # -1, also as an unsigned integer prints it.
 _PLACEHOLDER_CODES = frozenset(
-    {"-1", "-1.0", "?", "-", "n/a", "#n/a", str(2**32 - 1), str(2**64 - 1)}
+    {"-1", "-1.0", "?", "-", "n/a", "#n/a", "\\n", str(2**32 - 1), str(2**64 - 1)}
 )
 _DIGIT = re.compile("[0-9]")
 

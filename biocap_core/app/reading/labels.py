@@ -14,6 +14,7 @@ from biocap_core.app.options.values import SIDES
 from biocap_core.app.reading import contents
 from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.files import content_suffix, load_npy, one_path
+from biocap_core.app.reading.leftovers import refuse_mixed_samples
 from biocap_core.app.reading.names import CIRCUMSTANCES, words
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.roles import Roles, Usual, resolve
@@ -140,6 +141,8 @@ def _by_header(table: Table, reader: Reader, of_samples: bool) -> Labels:
         roles.places["person"] = roles.places.pop("id")
     if not roles.places.keys() - {"ignore"}:
         raise InputError(f"{table.name}: none of {examples(table.header, 8)} is a column `person`")
+    if of_samples and reader.labelled:
+        refuse_mixed_samples(roles)
     spare = () if "id" in roles else filter(contents.distinct, roles.free[:12])
     return _of_roles(roles, reader, possible_ids=tuple(column.texts for column in spare))
 

@@ -43,7 +43,8 @@ DETECTOR_WORDS = joined(
     "confidence conf landmark landmarks kps keypoints yaw pitch roll pose"
 )
 MASK_WORDS = joined("mask masks valid")
-
+#: Columns that say which of a person's eyes, fingers or the like a sample shows.
+TRAIT_NAMES = joined("eye iris ear hand palm finger laterality", "- s id side position index no")
 # The sides of a protocol for samples.
 
 SPLIT_NAMES = joined("split subset partition", "- s name")
@@ -51,10 +52,16 @@ SIDE_COLUMN_NAMES = SPLIT_NAMES | joined("side set role usage purpose phase", "-
 _GALLERY_WORDS = joined(
     "gallery gal g enrol enroll enrolled enrolment enrollment reference ref", "- s"
 )
+_GALLERY_WORDS |= joined("registration register registered boundingboxtest")  # Market-1501's
 _PROBE_WORDS = joined("probe query queries q test search", "- s")
+_PROBE_WORDS |= joined("verification verify identification identify authentication")
 #: The side that each word stands for. Samples for training are on neither.
 SIDE_OF_WORD = dict.fromkeys(_GALLERY_WORDS, "gallery") | dict.fromkeys(_PROBE_WORDS, "probe")
 SIDE_OF_WORD |= dict.fromkeys(joined("train training val valid validation dev"), "")
+#: The words that tell of a protocol wherever they stand.
+PROTOCOL_WORDS = joined(
+    "gallery enrol enroll enrolled enrolment enrollment probe probes query queries"
+)
 #: Columns of flags, by the side that they are true for.
 SIDE_OF_FLAG = dict.fromkeys(
     joined("is in -", "gallery enrolled enrol enroll reference"), "gallery"
@@ -119,7 +126,18 @@ CANDIDATE_NAMES = joined("candidate cand neighbor", f"{_MORE_ID_ENDS} {_MORE_SUB
 NEIGHBOUR_NAMES = joined("i idx ids index indices labels neighbors neighbours")
 #: A speaker's enrolled model, or else the network that gave the score.
 MODEL_NAMES = joined("model", "- name")
-MATCHER_NAMES = joined("matcher system algorithm method vendor modality", "- name id")
+MATCHER_NAMES = joined(
+    "matcher system algorithm algo method vendor modality engine backbone encoder extractor "
+    "comparator checkpoint sdk",
+    "- name id version",
+)
+#: Words in the names of columns whose numbers could tell matchers apart.
+VERSIONS = MATCHER_NAMES | MODEL_NAMES | joined("version run epoch experiment config")
+#: Words in the names of columns that tell samples or people apart, and never matchers.
+SAMPLE_WORDS = (
+    CIRCUMSTANCES | joined(f"{_MORE_PROBES} {_MORE_GALLERIES} sample image") - MODEL_NAMES
+)
+SAMPLE_WORDS |= joined("race ethnicity skin group attempt capture entry frame video visit")
 TRIAL_NAMES = joined("trial pair", "- id")
 FOLD_NAMES = joined("fold", "- id no")
 
@@ -144,6 +162,9 @@ SCORE_HEADER_NAMES = VALUE_NAMES.union({"rank"}, *ANY_ROLE_NAME.values()) - (
 RUN_WORDS = (
     CIRCUMSTANCES | DETECTOR_WORDS | joined("gap status batch year position nfiq shift count")
 )
+#: Words in the names of columns that say whether a comparison could be made.
+STATUS_WORDS = joined("status error err code result success ok failed failure exception message")
+COUNT_NAMES = joined("count counts n freq frequency occurrences weight")
 DECISION_NAMES = joined("- is y", "pred predicted prediction decision accept accepted correct hit")
 BOOKKEEPING_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("idx id row")
 BOOKKEEPING_NAMES |= joined(

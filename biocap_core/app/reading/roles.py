@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from biocap_core.app.messages import examples
+from biocap_core.app.options.values import SPLIT_ROLES
 from biocap_core.app.reading import contents
 from biocap_core.app.reading.columns import Columns, column_option
 from biocap_core.app.reading.names import words
@@ -20,7 +21,7 @@ from biocap_core.data import first_seen_codes
 from biocap_core.errors import InputError
 
 Test = Callable[[Field], bool]
-_MAY_REPEAT = ("score", "rank", "mated_score", "non_mated_score", "features", "mask", "ignore")
+_MAY_REPEAT = ("score", "rank", *SPLIT_ROLES, "person", "features", "mask", "ignore")
 
 
 @dataclass(frozen=True)

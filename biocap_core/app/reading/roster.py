@@ -52,10 +52,13 @@ class Roster:
     @classmethod
     def of_roles(cls, roles: Roles, count: int) -> Self:
         """What the fields of a table or archive say of its ``count`` samples."""
-        ids = roles.texts("id")
+        ids, people = roles.texts("id"), None
+        for column in roles.all("person"):  # A second one, such as the eye, splits each person.
+            part = column.texts
+            people = part if people is None else np.where(people == "", "", people + "/" + part)
         return replace(
             cls.numbered(count) if ids is None else cls(ids),
-            people=roles.texts("person"),
+            people=people,
             settings=roles.texts("setting"),
             groups=roles.texts("group"),
             sides=_sides(roles),

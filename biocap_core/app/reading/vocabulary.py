@@ -47,7 +47,7 @@ MATCHER = Usual("matcher", names.MODEL_NAMES | names.MATCHER_NAMES, contents.sev
 PAIRED = [Usual(role, usual, contents.ids, "any") for role, usual in names.PAIRED_NAMES.items()]
 
 SCORES = Vocabulary(
-    stated=(*_PAIR_ROLES, "score", "rank", "mated", *SPLIT_ROLES, "fold", "matcher"),
+    stated=(*_PAIR_ROLES, "score", "rank", "mated", *SPLIT_ROLES, "fold", "matcher", "count"),
     usual=(
         *_pair(*_PAIR_ROLES),
         *LABEL,

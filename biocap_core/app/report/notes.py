@@ -113,7 +113,7 @@ def _about_rows(
 def _warnings(panel: Panel) -> Iterator[str]:
     for name, row in panel.matchers.items():
         if row.failed_comparisons and (panel.choice or _fails_often(row)):
-            why = ", as a vector of zeros has no direction" * bool(panel.choice)
+            why = ", as a vector of zeros stands for no sample" * bool(panel.choice)
             yield (
                 f"{name} failed in {counted(row.failed_comparisons, 'comparison')}{why}: "
                 f"{error_rate(row.failed_share)} of all, and {error_rate(row.failed_mated_share)} "

@@ -176,7 +176,7 @@ def threshold_text(level: float | None, kind: Kind) -> Shown:
         else np.float64(level)
     )
     barred = np.nextafter(value, -np.finfo(value.dtype).max)
-    if len(_digits(barred)) + 4 <= len(_digits(value)):
+    if barred == 0 or len(_digits(barred)) + 4 <= len(_digits(value)):
         # No score was good enough, and the threshold lies just past the best of them.
         value, sign = barred, {"≥": ">", "≤": "<"}[sign]
     # Many scores may tie at a short value, such as 41/128, or crowd just below 1.

@@ -1,12 +1,11 @@
 """What `capacity` says to change: how many samples to enrol, and how many bytes to store."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from biocap_core.app.options.commands import CapacityOptions
 from biocap_core.app.study.dataset import EncodedDataset
-from biocap_core.data import turns
 from biocap_core.errors import InputError
 from biocap_core.parallel import announce
 from biocap_core.planning.codec import MATCHERS
@@ -41,9 +40,6 @@ def plans_for(dataset: EncodedDataset, matcher: str, options: CapacityOptions) -
     # Screening ordered each person's samples by their values, and --enrol takes the file's first.
     as_given = samples.take(np.argsort(samples.row_numbers, kind="stable"))  # type: ignore[arg-type]
     apart = next((read.apart for read in samples.provenance.protocols if read.apart), None)
-    if apart and samples.settings is None:
-        # All that is known is that each person's first sample has a setting of its own.
-        as_given = replace(as_given, settings=turns(as_given.person) == 0)
     rotations = dataset.encoding.rotations if matcher == "hamming" else None
     try:
         enrolment = plan_enrolment(

@@ -86,7 +86,9 @@ def _evidence_of_change(
             if _DRIFT_RATIO_OF_A_SWAP * max(known.drift(given)) < drift:
                 ranges = _ranges(matcher, scores, known)
                 return f"{ranges}, as those given for {name} do; swap the files"
-    if drift > _MAX_DRIFT + chance or known.misfit(scores, is_distance, are_alike):
+    # Scores that biocap has computed hold no code for a failure.
+    has_code = not model.recipes and known.has_code(values[matcher.name], is_distance)
+    if has_code or drift > _MAX_DRIFT + chance or known.misfit(scores, is_distance, are_alike):
         return (
             f"{_ranges(matcher, scores, known)}; look for two swapped files or a code for "
             "failures (--failed) or, if the matcher has changed, run `biocap fuse` again"

@@ -728,3 +728,84 @@ def images_of_two_sizes():
     save_images("{}/{}.png")
     Image.new("L", (9, 9), 99).save("faces/w00/ambient.png")
     return Case("faces --samples")
+
+
+def stacked(table, name):
+    """Two matchers in one table, of which the first by name has the true scores."""
+    other = table.assign(score=np.random.default_rng(3).random(len(table)) + table.score / 9)
+    return pd.concat([table.assign(**{name: "alpha"}), other.assign(**{name: "beta"})])
+
+
+@fault
+def stacked_searches():
+    save(stacked(search().drop(columns="label"), "variable"))
+    return Case("s.csv", right=rank1())
+
+
+@fault
+def stacked_searches_of_people():
+    table = search().drop(columns="label").rename(columns={"gallery": "gallery_subject"})
+    save(stacked(table, "setup"))
+    return Case("s.csv", right=rank1())
+
+
+@fault
+def stacked_trials_without_ids():
+    save(stacked(chosen()[["score", "label"]], "net"))
+    return Case("s.csv", right=counts(chosen()))
+
+
+@fault
+def a_histogram_of_scores():
+    save(chosen().round()[["score", "label"]].value_counts().reset_index())
+    return Case("s.csv", right=counts(chosen()))
+
+
+@fault
+def a_status_that_marks_failures():
+    is_failed = NOISE.reshape(36, 12) < 0.1
+    distances = np.where(is_failed, 0, SCORES.max() + 0.01 - SCORES)
+    table = search(distances).rename(columns={"score": "distance"})
+    save(table.assign(status=np.where(is_failed.ravel(), "TIMEOUT", "OK")))
+    return Case("s.csv", right=rank1(np.where(is_failed, -np.inf, SCORES)))
+
+
+@fault
+def a_word_of_ones_own_for_strangers():
+    save(plain()[plain().gallery < "w08"])
+    mates = np.where(OWNERS < 8, PEOPLE[OWNERS], "NOT_ENROLLED")
+    save(pd.DataFrame({"probe": SAMPLES, "mate": mates}), "truth.csv")
+    right = rank1(SCORES[:24, :8], OWNERS[:24])
+    return Case("s.csv --truth truth.csv", right=right, check="placeholder")
+
+
+@fault
+def two_embeddings_side_by_side():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(36, 20))).add_prefix("w")
+    return of_samples(embeddings().join(noise), right=by_cosine())
+
+
+@fault
+def a_code_beside_its_mask():
+    bits, valid = pd.DataFrame(1 * BITS), np.random.default_rng(0).random(BITS.shape) < 0.8
+    table = bits.add_prefix("b").join(pd.DataFrame(1 * valid).add_prefix("m"))
+    return of_samples(table.assign(person=PEOPLE[OWNERS]))
+
+
+@fault
+def two_encoders_in_one_table():
+    table = embeddings().assign(id=SAMPLES)
+    other = table.assign(**{f"v{place}": VECTORS[:, place - 1] for place in range(20)})
+    return of_samples(pd.concat([table.assign(net="a"), other.assign(net="b")]))
+
+
+@fault
+def left_and_right_eyes():
+    eyes = np.where(OWNERS % 2, "L", "R")
+    table = embeddings().assign(person=PEOPLE[OWNERS // 2], eye=eyes)
+    return of_samples(table, right=by_cosine())
+
+
+@fault
+def an_array_that_tells_of_a_protocol():
+    return of_samples({"X": VECTORS, "y": OWNERS, "num_query": 12}, right=by_cosine())

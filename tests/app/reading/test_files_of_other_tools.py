@@ -141,3 +141,103 @@ def test_vectors_as_numpy_prints_them(cell):
 def test_labels_that_a_series_saved(people):
     pd.Series(people).to_csv("y.csv")
     assert read_samples(FEATURES, labels="y.csv").labels.tolist() == list(map(str, people))
+
+
+def test_a_spreadsheets_statistics_below_two_columns_are_no_trials():
+    table = pd.DataFrame(
+        {"Genuine": pd.Series(SCORES[LABELS]), "Impostor": pd.Series(SCORES[~LABELS])}
+    )
+    pd.concat([table, table.agg(["mean", "std"])]).to_excel("s.xlsx")
+    assert_trials("s.xlsx")
+
+
+def named_trials():
+    rows = np.arange(120)
+    pairs = {"gallery": [f"m{row % 7}" for row in rows], "probe": [f"t{row}" for row in rows]}
+    return pd.DataFrame(pairs).assign(score=SCORES, word=np.where(LABELS, "target", "nontarget"))
+
+
+def test_a_wide_key_without_a_header_is_read_by_the_ids_of_the_scores():
+    table, options = named_trials(), {"sep": " ", "header": False, "index": False}
+    table[["gallery", "probe", "score"]].to_csv("s.txt", **options)
+    key = table.assign(codec=["alaw", "gsm"] * 60, phase=["eval"] * 100 + ["progress"] * 20)
+    key[["codec", "gallery", "probe", "word", "phase"]][::-1].to_csv("key.txt", **options)
+    assert_trials("s.txt", truth="key.txt", trials=True)
+
+
+def test_a_key_gives_the_groups():
+    table = named_trials().assign(gender=["f"] * 30 + ["m"] * 90)
+    key = table.drop(columns="score")[::-1]
+    report = fusion_report(table.iloc[:, :3], truth=key, trials=True, group="gender")
+    (groups,) = (matcher["groups"] for matcher in report.results["matchers"].values())
+    assert {name: group["verification"]["mated"] for name, group in groups.items()} == {
+        "f": 10,
+        "m": 30,
+    }
+
+
+def test_fewer_models_than_people_are_matchers():
+    table = long_table().rename(columns={"gallery": "gallery_subject"})
+    table = table.assign(probe_subject=table.probe, probe=table.probe + "1")
+    scores = read_scores(
+        pd.concat([table.assign(model="x"), table.assign(model="y", score=table.score + 1)])
+    )
+    assert scores.names == ("x", "y")
+    assert_search(scores)
+
+
+IS_ENROLLED = np.arange(24) % 4 > 1
+
+
+@pytest.mark.parametrize(
+    "sides", [("gallery", "query"), ("bounding_box_test", "query"), ("Enrollment", "Verification")]
+)
+def test_folders_and_a_column_of_any_name_give_the_sides(sides):
+    table, side = (
+        pd.DataFrame(FEATURES).add_prefix("f").assign(person=PEOPLE),
+        np.where(IS_ENROLLED, *sides),
+    )
+    paths = [f"data/{folder}/{row}.wav" for row, folder in enumerate(side)]
+    for source in (table.assign(type=side), table.assign(path=paths)):
+        assert read_samples(source).is_enrolled.tolist() == IS_ENROLLED.tolist()
+
+
+def test_the_arrays_of_torchreid_are_two_sides():
+    arrays = {"gf": FEATURES[IS_ENROLLED], "g_pids": PEOPLE[IS_ENROLLED]}
+    np.savez("s.npz", qf=FEATURES[~IS_ENROLLED], q_pids=PEOPLE[~IS_ENROLLED], **arrays)
+    samples = read_samples("s.npz")
+    np.testing.assert_array_equal(samples.features[samples.is_enrolled], FEATURES[IS_ENROLLED])
+    assert len(samples.labels) == 24
+
+
+def test_a_pattern_finds_paths_in_the_column_of_people():
+    paths = [f"db/{person}/{row}.png" for row, person in enumerate(PEOPLE)]
+    table = pd.DataFrame(
+        {"identity": paths, "hash": [f"h{row}x" for row in range(24)], "embedding": list(FEATURES)}
+    )
+    assert read_samples(table, pattern="db/{person}/*").labels.tolist() == PEOPLE.tolist()
+
+
+def test_the_pooled_output_of_a_network_keeps_its_axes_of_one():
+    samples = read_samples(FEATURES[:, :, None, None], labels=PEOPLE)
+    np.testing.assert_array_equal(samples.features, FEATURES)
+
+
+def test_a_model_of_trials_without_ids_decides_the_same_table_without_its_labels(biocap):
+    table = pd.DataFrame({"face": SCORES, "iris": SCORES[::-1] + 3 * LABELS, "label": LABELS})
+    table.to_csv("old.csv", index=False)
+    table.drop(columns="label").to_csv("new.csv", index=False)
+    fusion_report("old.csv", fmr=0.1).save("out")
+    assert biocap("apply", "out/model.json", "new.csv", "--out", "x.csv").returncode == 0
+    accepted = pd.read_csv("x.csv").accepted
+    assert accepted[~LABELS].mean() < 0.15 < 0.8 < accepted[LABELS].mean()
+
+
+def test_a_model_stops_at_distances_of_zero_that_training_never_gave():
+    rng = np.random.default_rng(0)
+    old, new = 0.46 + rng.normal(0, 0.02, (2, 60, 60)) - 0.1 * np.eye(60)
+    model = fusion_report({"iris": old}, distance="iris").model
+    assert len(model.rank(read_scores({"iris": new}, distance="iris")))
+    new[[3, 9], [5, 40]] = 0
+    with pytest.raises(InputError, match=r"a code for failures \(--failed\)"):
+        model.rank(read_scores({"iris": new}, distance="iris", accept="failure-code"))

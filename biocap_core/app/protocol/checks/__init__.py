@@ -75,7 +75,7 @@ _CHECKS = (
         "a person called `unknown`, `junk`, `-1` or the like",
         "`--ignore LABEL`",
         "each such label is one real person",
-        {people.Labelled: people.placeholder},
+        {people.Labelled: people.placeholder, Decided: truth.mate_of_strangers},
     ),
     Check(
         "summary",

@@ -10,14 +10,12 @@ import numpy as np
 from biocap_core.app.messages import WARNING, count_of, examples, option_text, with_ids
 from biocap_core.app.protocol.checks.doubt import Doubt, Findings
 from biocap_core.app.reading.comparisons import Comparisons
-from biocap_core.app.reading.junk_labels import SUMMARIES, placeholders
+from biocap_core.app.reading.junk_labels import STATISTICS, SUMMARIES, placeholders
 from biocap_core.app.reading.names import words
 from biocap_core.app.reading.tables.ids import name_key
 
 # These may be somebody's initials or number, unless they have far more samples than anybody else.
 _POSSIBLE_CODE = re.compile(r"0+|NA|-\d+|9{2,}")
-# Alone on one side of a matrix, these too are what a spreadsheet computed.
-_IN_A_MATRIX = SUMMARIES | {"sum", "max", "min"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +89,7 @@ def placeholder(labelled: Labelled) -> Findings:
 def summary(labelled: Labelled) -> Findings:
     """A spreadsheet's row or column of totals or means."""
     suspects = {
-        label for label in labelled.lone if label[:1].isalpha() and name_key(label) in _IN_A_MATRIX
+        label for label in labelled.lone if label[:1].isalpha() and name_key(label) in STATISTICS
     }
     for label, count in labelled.samples.items():
         if label[-1:].isalpha() and label not in labelled.paired:

@@ -1,5 +1,7 @@
 """Checks of what says which pairs are mated."""
 
+from collections import Counter
+
 import numpy as np
 
 from biocap_core.app.messages import WARNING, counted_examples, examples, option_text
@@ -38,6 +40,21 @@ def gallery_first(decided: Decided) -> Findings:
         yield Doubt(
             f"{matcher.source}: has no header, and the {probes:,} mated IDs of its first column "
             f"have {mates:,} mates in the second; if the first is the gallery, pass --transpose"
+        )
+
+
+def mate_of_strangers(decided: Decided) -> Findings:
+    """A mate that nothing ever lists, with far more probes than any other, may stand for nobody."""
+    mate_of = decided.people.mate_of
+    if not mate_of or not decided.request.has_truth or not _has_mates(decided):
+        return
+    most = Counter(filter(None, mate_of.values())).most_common(2)
+    listed = set().union(*(entries for _, entries in decided.names.values()))
+    if len(most) > 1 and most[0][0] not in listed and most[0][1] > 2 * most[1][1]:
+        mate, probes = most[0]
+        yield Doubt(
+            f"--truth gives {mate!r}, whom no search lists, as the mate of {probes:,} probes; if "
+            f"it marks strangers, pass {option_text('ignore', mate)}"
         )
 
 

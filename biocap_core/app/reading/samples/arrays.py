@@ -1,5 +1,6 @@
 """Samples that are already arrays: .npy, .npz, .mat, and objects from Python."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from biocap_core.app.reading import contents, names
 from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.files import reading
+from biocap_core.app.reading.leftovers import refuse_unread_sides
 from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.reader import Contents, SampleReader
@@ -34,7 +36,9 @@ def array_contents(
         masks = None if masks is None else np.moveaxis(masks, -1, 0)
     if features.ndim == 1 and not reader.labelled:
         features = features[None]
-    if masks is not None or (features.ndim == 3 and min(features.shape[1:]) == 1):
+    if masks is not None or (
+        features.ndim > 2 and np.count_nonzero(np.array(features.shape[1:]) > 1) < 2
+    ):
         features = features.reshape(len(features), -1)
     if features.ndim not in (2, 3):
         raise InputError(
@@ -100,6 +104,8 @@ def archive_samples(archive: Table, reader: SampleReader) -> Contents:
     features = roles["features"]
     _describe(roles, {features.shape[0], features.shape[-1]}, reader)
     _refuse_other_matrices(roles)
+    if reader.labelled and not reader.part and "features" not in roles.stated:
+        refuse_unread_sides(roles)
     return array_contents(archive.name, np.asarray(features.array), reader, roles)
 
 
@@ -161,7 +167,7 @@ def _paired_arrays(archive: Table, reader: SampleReader) -> dict[str, tuple[Fiel
     """Each two arrays whose names differ only by the side, under the rest of the name."""
     halves: dict[str, dict[str, Field]] = {}
     for column in archive.fields:
-        words = names.words(column.name)
+        words = names.words(re.sub(r"^([qg])f$", r"\1_f", column.name))  # As in torchreid.
         sides = [word for word in words if names.SIDE_OF_WORD.get(word)]
         if len(sides) == 1 and column.shape and column.key not in reader.columns.names:
             rest = "_".join(word for word in words if word != sides[0]) or "features"

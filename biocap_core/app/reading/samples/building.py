@@ -7,6 +7,7 @@ import numpy as np
 
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.files import sha256
+from biocap_core.app.reading.leftovers import refuse_mixed_samples
 from biocap_core.app.reading.roles import Roles
 from biocap_core.app.reading.samples.folders import Listing
 from biocap_core.app.reading.samples.image_set import image_set
@@ -21,6 +22,8 @@ from biocap_core.resample import at_resolution
 def sample_set(contents: Contents, reader: SampleReader) -> SampleSet:
     """The samples that are kept, of contents whose people are known."""
     keep, clause = kept_rows(contents, reader)
+    if contents.roles is not None and reader.labelled:
+        refuse_mixed_samples(contents.roles)
     if contents.listing is not None:
         samples = _of_images(contents, contents.listing, keep, reader)
     elif contents.roles is not None and not contents.roles.table.is_archive:

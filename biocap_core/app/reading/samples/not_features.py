@@ -1,5 +1,6 @@
 """Columns and rows of a table of embeddings that hold numbers, but no features or samples."""
 
+import glob
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,6 +20,9 @@ from biocap_core.errors import InputError
 # A time or a duration can be a feature, as in keystrokes. These cannot.
 _NEVER_FEATURES = joined("age sex gender camera cam sensor device split quality year", "- id")
 _PERSONAL_WORDS = joined("age sex gender birth")
+_NUMBERED = re.compile(r"(.+?)(?<!\d)\d+\W*")
+# Shorter series, such as 13 cepstral coefficients and their deltas, are parts of one vector.
+_SHORTEST_EMBEDDING = 16
 _TIMES = joined("time elapsed latency duration ms sec secs seconds")
 
 
@@ -66,6 +70,7 @@ def feature_columns(
     if not keep.all():
         dropped = examples(np.array(names)[~keep])
         notes.append(f"{source}: column {dropped} numbers the rows, and was not used as a feature.")
+    _refuse_several_series(source, np.array(names)[keep].tolist(), features[:, keep])
     suspects = _suspect_columns(names, features, people, keep)
     if suspects:
         findings = ", and ".join(
@@ -79,6 +84,23 @@ def feature_columns(
             f"{column_option('features', '*')} to use every column of numbers"
         )
     return keep
+
+
+def _refuse_several_series(source: str, names: list[str], features: np.ndarray) -> None:
+    """Stop at two long numbered series: two embeddings, or one and its mask or its logits."""
+    stems = Counter(match[1] for match in map(_NUMBERED.fullmatch, names) if match)
+    series = [stem for stem, count in stems.items() if count >= _SHORTEST_EMBEDDING]
+    if len(series) < 2 or set(map(name_key, series)) <= set("xyz"):  # Those are landmarks.
+        return
+    series.sort(key=lambda stem: (name_key(stem) not in FEATURE_NAMES, -stems[stem], stem))
+    wildcards = [glob.escape(stem) + "[0-9]*" for stem in series]
+    ways = " or ".join(column_option("features", wildcard) for wildcard in wildcards[:6])
+    ways = f"pass {ways}; for all as one vector, {column_option('features', '*')}"
+    if len(series) == 2 and stems[series[0]] == stems[series[1]] and not (features % 1).any():
+        masked = map(column_option, ("features", "mask"), wildcards)
+        ways = f"if the second marks the valid bits, pass {' '.join(masked)}; otherwise {ways}"
+    sizes = " and ".join(f"{stem}… ({stems[stem]:,})" for stem in series[:6])
+    raise InputError(f"{source}: has several series of numbers, {sizes}; {ways}")
 
 
 def _suspect_columns(

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import counted_examples, examples, option_text
+from biocap_core.app.reading.names import PROTOCOL_WORDS, SIDE_OF_WORD
 from biocap_core.app.reading.naming import checked_groups, groups_of, with_labels, with_pattern
 from biocap_core.app.reading.patterns import pattern_option
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.reader import Contents, SampleReader
-from biocap_core.app.reading.tables.ids import plain_whole_numbers
+from biocap_core.app.reading.tables.ids import name_key, plain_whole_numbers
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
+
+_MOST_FOLDERS_OF_A_SPLIT = 6
 
 
 def with_people(contents: Contents, reader: SampleReader) -> Contents:
@@ -24,6 +27,12 @@ def with_people(contents: Contents, reader: SampleReader) -> Contents:
             is_labelled_so = reader.labels.is_attack[rows] & (rows >= 0)
             is_attack = is_labelled_so if is_attack is None else is_attack | is_labelled_so
     fitted = with_pattern(roster, source, reader, reader.part == "probe")
+    if fitted is roster and roster.has_ids and roster.people is not None and reader.pattern:
+        # A column `identity` may hold the files' paths, beside another that was taken for the IDs.
+        by_paths = replace(roster, ids=roster.people)
+        if by_paths.index.is_unique:
+            fitted = with_pattern(by_paths, source, reader, reader.part == "probe")
+            fitted = roster if fitted is by_paths else fitted
     if reader.pattern and fitted is roster and roster.names is not None:
         if roster.people is None or pd.Index(roster.people).is_unique:
             raise InputError(
@@ -39,7 +48,22 @@ def with_people(contents: Contents, reader: SampleReader) -> Contents:
         people = roster.ids if roster.has_ids else numbers
     else:
         people = plain_whole_numbers(np.where(pd.isna(people), "", people))
+    if fitted.sides is None and fitted.has_ids and reader.labelled and not reader.part:
+        fitted = replace(fitted, sides=_sides_by_folder(fitted.ids))
     return replace(contents, roster=replace(fitted, people=people), is_attack=is_attack)
+
+
+def _sides_by_folder(paths: np.ndarray) -> np.ndarray | None:
+    """Each sample's side, if folders at one depth are called ``gallery`` and ``query`` or so."""
+    folders = [path.replace("\\", "/").split("/")[:-1] for path in paths]
+    for level in zip(*folders, strict=False):
+        keys = {folder: name_key(folder) for folder in set(level)}
+        side_of = {folder: SIDE_OF_WORD.get(key, "") for folder, key in keys.items()}
+        # People may be called Gal and Q, but not among so few folders.
+        is_split = len(keys) <= _MOST_FOLDERS_OF_A_SPLIT and PROTOCOL_WORDS & set(keys.values())
+        if is_split and {"gallery", "probe"} <= set(side_of.values()):
+            return np.array([side_of[folder] for folder in level], object)
+    return None
 
 
 def _refuse_nameless(roster: Roster, source: str, reader: SampleReader) -> None:
@@ -117,8 +141,7 @@ def with_roster(samples: SampleSet, roster: Roster, reader: SampleReader) -> Sam
         groups = checked_groups(groups, names, samples.name, reader) if groups.any() else None
     for row in np.flatnonzero(is_distractor(people)):
         people[row] = f"{people[row]} #{row + 1}"
-    has_protocol = reader.part or roster.sides is not None
-    settings = roster.settings if has_protocol and reader.part != "distractors" else None
+    settings = None if reader.part == "distractors" else roster.settings
     return replace(
         samples,
         labels=people,

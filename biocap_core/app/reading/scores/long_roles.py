@@ -64,7 +64,11 @@ def _by_names(table: Table, vocabulary: Vocabulary, request: Request) -> Roles:
     roles = _resolved(table, vocabulary, request)
     if "probe" not in lacking_sides(roles):
         is_open = _has_value_name(table) and lacking_sides(roles)
-        roles.follow(LOOSE_GALLERY if is_open else LOOSE_GALLERY[:1])
+        people = len(roles["gallery_subject"].ids.categories) if "gallery_subject" in roles else 0
+        models = (column for column in roles.free if column.key in names.MODEL_NAMES)
+        # Fewer models than people are networks, and not enrolments.
+        if all(len(column.ids.categories) >= people for column in models):
+            roles.follow(LOOSE_GALLERY if is_open else LOOSE_GALLERY[:1])
     _follow_stated_pair(roles)
     # A matrix's gallery may be called person1, person2 and so on.
     keys = {column.key for column in table.fields}
@@ -127,9 +131,11 @@ def _as_list(roles: Roles, text_columns: int, request: Request) -> Roles | None:
     width = roles.table.width
     has_score = _has_value_name(roles.table) or request.trials or "score" in roles
     if "mated" not in roles:
-        return (
-            roles if width == 1 or request.one_kind or (request.has_truth and has_score) else None
-        )
+        # New trials have no labels, and no column of probes' IDs as a matrix has.
+        has_row_ids = contents.distinct(roles.table.fields[0]) and "trial" not in roles
+        are_new = request.trials and not request.labelled and not has_row_ids
+        is_list = width == 1 or are_new or request.one_kind or (request.has_truth and has_score)
+        return roles if is_list else None
     are_scores = all(column.has_fractions or column.key in _BESIDE_SCORES for column in roles.free)
     return (
         roles if has_score or are_scores or "trial" in roles or width == 2 + text_columns else None

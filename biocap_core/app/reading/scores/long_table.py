@@ -11,8 +11,13 @@ from biocap_core.app.reading import contents
 from biocap_core.app.reading.attacks import without_attacks
 from biocap_core.app.reading.comparisons import Comparisons, Sides
 from biocap_core.app.reading.junk_labels import placeholders
+from biocap_core.app.reading.leftovers import (
+    refuse_counts,
+    refuse_failures_as_scores,
+    refuse_stacked_matchers,
+)
 from biocap_core.app.reading.names import CANDIDATE_NAMES
-from biocap_core.app.reading.request import Request
+from biocap_core.app.reading.request import NO_CODE, Request
 from biocap_core.app.reading.roles import Roles
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.scores.long_roles import UNORDERED, lacking_sides
@@ -27,7 +32,7 @@ _PADDING = "-1"
 
 def long_comparisons(roles: Roles, request: Request) -> list[Comparisons]:
     """Each matcher in the table."""
-    roles = without_attacks(roles, request)
+    roles = _with_counts_spread(without_attacks(roles, request), request)
     roles.follow([MATCHER])
     if "matcher" not in roles:
         return _matchers(roles, request)
@@ -42,6 +47,17 @@ def long_comparisons(roles: Roles, request: Request) -> list[Comparisons]:
     return matchers
 
 
+def _with_counts_spread(roles: Roles, request: Request) -> Roles:
+    """A row for each trial, where each stands for several, as in a histogram."""
+    if "count" not in roles:
+        return roles
+    table = roles.table
+    counts = table.numbers([roles["count"]])[:, 0]
+    table.refuse_rows(~((counts >= 0) & (counts == counts.round())), "the count is no whole number")
+    request.limits.check_cells(int(min(counts.sum(), 1e18)) * table.width, table.name)
+    return replace(roles, table=table.take(counts.astype(int)))
+
+
 def _matchers(roles: Roles, request: Request) -> list[Comparisons]:
     table, lacking = roles.table, lacking_sides(roles)
     if len(lacking) == 1:
@@ -52,10 +68,19 @@ def _matchers(roles: Roles, request: Request) -> list[Comparisons]:
         _put_gallery_first(roles)
         sides = "named"
     ids = [] if lacking else [_ids(side, roles, request) for side in SIDES]
+    if request.labelled and "count" not in roles:
+        refuse_counts(roles)
     kinds = matcher_kinds(roles, [column.codes for column in ids], request.labelled)
     if request.labelled:
         refuse_leftovers(roles)
     values = table.numbers(list(kinds))
+    if "matcher" not in roles:
+        has_entries = "probe" in roles and "gallery" not in roles  # A person may have several.
+        refuse_stacked_matchers(roles, request.trials or request.one_kind or has_entries)
+    is_alone = len(kinds) == 1 or "matcher" in roles
+    scores = {"" if is_alone else column.name: values[:, at] for at, column in enumerate(kinds)}
+    if "score" in roles and NO_CODE not in request.failure_codes():
+        refuse_failures_as_scores(roles, scores, request.failure_codes())
     keep = None
     if ids:
         shared, keep = _pairs(roles, *ids, values=values, request=request)

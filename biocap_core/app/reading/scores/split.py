@@ -12,11 +12,13 @@ from biocap_core.app.options.values import SPLIT_ROLES
 from biocap_core.app.reading import contents
 from biocap_core.app.reading.comparisons import Comparisons
 from biocap_core.app.reading.files import named_inputs, one_path
+from biocap_core.app.reading.junk_labels import STATISTICS
 from biocap_core.app.reading.names import VALUE_NAMES, kind_of_scores, words
 from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.roles import Roles, Vocabulary, resolve
 from biocap_core.app.reading.scores.matchers import is_named_as_distance
 from biocap_core.app.reading.tables import Field, Table
+from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.app.reading.tables.numbers import is_missing
 from biocap_core.errors import InputError
 
@@ -101,6 +103,7 @@ def split_scores(table: Table, request: Request) -> list[Comparisons]:
     pairs = _stated_pairs(roles) or _usual_pairs(roles, request)
     if not pairs:
         return []
+    table = table if table.is_archive else _without_summaries(roles, request)
     kinds = [[table.fields[place] for place in kind] for kind in zip(*pairs.values(), strict=True)]
     scores = [_scores_of_one_kind(table, fields, request) for fields in kinds]
     roles.places = {
@@ -120,6 +123,19 @@ def split_scores(table: Table, request: Request) -> list[Comparisons]:
             )
         )
     return matchers
+
+
+def _without_summaries(roles: Roles, request: Request) -> Table:
+    """The table without the rows that a spreadsheet computed, and that a word beside them names."""
+    is_summary = np.zeros(roles.table.height, bool)
+    for column in (column for column in roles.free if not column.is_typed):
+        is_named = column.labels.categories.map(name_key).isin(STATISTICS)
+        is_summary |= (is_named & (np.bincount(column.labels.codes) == 1))[column.labels.codes]
+    if not is_summary.any():
+        return roles.table
+    note = f"{roles.table.name}: rows that are named as a mean or the like were left out"
+    request.notes.append(f"{note}: {is_summary.sum():,}.")
+    return roles.table.take(~is_summary)
 
 
 def _stated_pairs(roles: Roles) -> Pairs:

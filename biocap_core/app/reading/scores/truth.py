@@ -17,6 +17,7 @@ from biocap_core.app.reading.headers import starts_with_header
 from biocap_core.app.reading.request import Request
 from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.scores.long_roles import side_facts
 from biocap_core.app.reading.scores.matchers import refuse_leftovers
 from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.ids import plain_whole_numbers, stem
@@ -55,7 +56,8 @@ def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> T
         return _of_lfw(table.name, pairs, probes | entries)
     if _starts_with_a_pair(table, probes | entries, request):
         table = replace(table.headerless(), fault=None if table.width == 2 else table.fault)
-    roles = _roles(table, all(matcher.is_trial_list for matcher in inputs), request)
+    names_trials = all(matcher.is_trial_list for matcher in inputs)
+    roles = _roles(table, names_trials, probes | entries, request)
     attacks = attack_rows(roles, request)
     ignored = None
     if attacks is not None:
@@ -88,9 +90,10 @@ def _starts_with_a_pair(table: Table, scored_ids: set[str], request: Request) ->
     return table.width <= 2
 
 
-def _roles(table: Table, names_trials: bool, request: Request) -> Roles:
+def _roles(table: Table, names_trials: bool, scored_ids: set[str], request: Request) -> Roles:
     """The columns of the probe, its mate and any label. In two columns, `label` is the mate."""
-    roles = resolve(table, TRUTH, request.columns)
+    groups = [rule for rule in side_facts(request) if rule.role == "group"]
+    roles = resolve(table, TRUTH.with_first(*groups), request.columns)
     if names_trials and table.width == 2 and contents.labels(table.fields[1]):
         return Roles(table, {"trial": [0], "mated": [1]})
     if table.width != 2 or not roles.places.keys() & {"probe", *_MATE_ROLES}:
@@ -100,12 +103,12 @@ def _roles(table: Table, names_trials: bool, request: Request) -> Roles:
     if "mated" in roles and table.width == 2:
         roles.follow([Usual("trial", names.TRIAL_NAMES, contents.distinct)])
     if "trial" not in roles and not (table.width == 1 and "mated" in roles):
-        _find_the_pair(roles)
+        _find_the_pair(roles, scored_ids)
     return roles
 
 
-def _find_the_pair(roles: Roles) -> None:
-    """The probe and its mate, by their names or as the only columns that are left."""
+def _find_the_pair(roles: Roles, scored_ids: set[str]) -> None:
+    """The probe and its mate: by their names, as the only columns left, or by the scores' IDs."""
     for rule in (*MATE, *PAIRED):
         if rule.role == "probe" or (_mate(roles) is None and rule.role in ("gallery", "person")):
             roles.follow([rule])
@@ -115,6 +118,8 @@ def _find_the_pair(roles: Roles) -> None:
     free = roles.free
     if len(free) > len(lacking):  # A column with one value names nobody.
         free = [column for column in free if not contents.constant(column)]
+    if len(free) > len(lacking) == 2 and "mated" in roles:  # The scores settle a key's sides.
+        free = [column for column in free if column.ids.categories.isin(scored_ids).mean() > 0.5]
     if lacking and len(free) != len(lacking):
         raise InputError(
             f"{roles.table.name}: a truth file needs two columns, probe and mate; name them, as in "
@@ -168,6 +173,7 @@ def _of_roles(roles: Roles) -> Truth:
         names_subjects=not roles.places.keys() & {"gallery", "trial"},
         is_kaldi=roles.layout in ("Kaldi's", "ASVspoof's"),
         folds=roles.texts("fold"),
+        groups=roles.texts("group"),
     )
 
 

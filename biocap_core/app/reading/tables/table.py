@@ -210,9 +210,9 @@ class Table:
         fields = tuple(map(Field.starting_with, self.fields, self.first_row))
         return replace(self, fields=fields, place=lambda row: self.place(row - 1), first_row=None)
 
-    def take(self, is_kept: np.ndarray) -> Table:
-        """The rows in a mask alone. Messages still give their lines in the file."""
-        rows = np.flatnonzero(is_kept)
+    def take(self, times: np.ndarray) -> Table:
+        """Each row so many ``times``, or those in a mask. Messages still give the file's lines."""
+        rows = np.repeat(np.arange(self.height), times)
         fields = tuple(column.changed(lambda cells: cells.take(rows)) for column in self.fields)
         return replace(self, fields=fields, place=lambda row: self.place(int(rows[row])))
 

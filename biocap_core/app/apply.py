@@ -23,6 +23,7 @@ from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.files import named_inputs
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.reading.request import NO_CODE
+from biocap_core.app.reading.tables.ids import name_key
 from biocap_core.app.report.exports import csv_text
 from biocap_core.app.store.models import load_model
 from biocap_core.app.study.model import FusionModel
@@ -120,10 +121,15 @@ def _new_scores(
             raise InputError(f"as samples: {as_samples}. As scores: {as_scores}") from None
         # Embeddings without their people look like a matrix of scores.
         sizes = [recipe.features for recipe in model.recipes.values()]
-        if isinstance(scores, ScoreSet) and len(scores.gallery_subjects) in sizes:
+        features = {name for recipe in model.recipes.values() for name in recipe.feature_names}
+        columns = scores.gallery_subjects if isinstance(scores, ScoreSet) else ()
+        are_features = 2 * len(features.intersection(map(name_key, columns))) > len(columns)
+        if are_features and len(columns) not in sizes:
+            raise
+        if len(columns) in sizes:
             raise InputError(
                 f"{as_samples}. If these are probes alone, pass --gallery FILE; if they are "
-                f"scores, pass --gallery-size {len(scores.gallery_subjects)}"
+                f"scores, pass --gallery-size {len(columns)}"
             ) from None
         return scores
 

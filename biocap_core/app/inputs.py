@@ -34,6 +34,7 @@ from biocap_core.app.reading.lazy_matrix import Values, changed, kept_if_small
 from biocap_core.app.reading.remembered import NOTHING_REMEMBERED, Reading
 from biocap_core.app.reading.request import NO_CODE, Request
 from biocap_core.app.reading.scores import named_score_sources, read_comparisons
+from biocap_core.app.reading.scores.row_order import in_one_order
 from biocap_core.app.reading.scores.split import joined_inputs, paired_sources
 from biocap_core.app.reading.scores.truth import (
     read_truth,
@@ -204,7 +205,7 @@ def _read(
                 inputs[key] = sharing_ids(matcher, next(iter(inputs.values()), matcher))
         truth = None if truth is None else read_truth(truth, inputs.values(), request)
         labels = {side: read_labels(source, request) for side, source in labels.items()}
-    inputs = _as_declared(inputs, distances, request)
+    inputs = _as_declared(in_one_order(inputs, truth, request), distances, request)
     if truth is not None:
         inputs = {name: without_ignored_trials(matcher, truth) for name, matcher in inputs.items()}
         inputs, truth = with_sides_agreed(inputs, truth)

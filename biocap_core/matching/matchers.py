@@ -32,8 +32,8 @@ SINGLE_PRECISION_FROM = 50_000_000_000
 _DECIMALS = 13
 # Enough rows to find the middle of a gallery.
 _ROWS_FOR_A_CENTRE = 101
-# A few measurements may well all be 0.
-_ZEROS_OF_A_FAILURE = 16
+#: A vector of this many zeros is a failed encoding. Fewer measurements may well all be 0.
+ZEROS_OF_A_FAILURE = 16
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def euclidean(probes: np.ndarray, gallery: np.ndarray) -> ComputedScores:
 def _are_failed(vectors: np.ndarray) -> np.ndarray:
     """A mask of the long vectors of zeros. Among embeddings, one is nearer than most mates are."""
     is_failed = np.zeros(len(vectors), bool)
-    for rows in row_blocks(*vectors.shape) if vectors.shape[1] >= _ZEROS_OF_A_FAILURE else ():
+    for rows in row_blocks(*vectors.shape) if vectors.shape[1] >= ZEROS_OF_A_FAILURE else ():
         is_failed[rows] = ~vectors[rows].any(axis=1)
     return is_failed
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from biocap_core.app.messages import examples
 from biocap_core.app.protocol.record import Protocol
+from biocap_core.app.reading.files import natural_key
 from biocap_core.computed import ComputedRows, stacked
 from biocap_core.data import OPTIONAL_BY_SAMPLE, Provenance, SampleSet, turns
 from biocap_core.errors import InputError
@@ -90,6 +92,8 @@ def _on_side(samples: SampleSet, is_enrolled: bool) -> SampleSet:
 
 def joined(like: SampleSet, parts: Sequence[SampleSet]) -> SampleSet:
     """The rows of all the ``parts``, with the name and the order of features of one of them."""
+    if not all(part.feature_names for part in parts):
+        like, *parts = map(_in_numbered_order, (like, *parts))
     parts = [_with_features_of(like, part) for part in parts]
     optional: dict[str, Any] = {}
     for name in OPTIONAL_BY_SAMPLE:
@@ -120,6 +124,15 @@ def joined(like: SampleSet, parts: Sequence[SampleSet]) -> SampleSet:
         "provenance": joined_provenance(parts, (), clause),
     }
     return _Joined(**given)
+
+
+def _in_numbered_order(samples: SampleSet) -> SampleSet:
+    """With features such as f1, f10, f2 in the order that an array of them has."""
+    names = samples.feature_names
+    is_series = len({name.rstrip(digits) for name in names}) == 1
+    order = tuple(sorted(names, key=natural_key)) if is_series else names
+    numbered = replace(samples, feature_names=order)
+    return replace(_with_features_of(numbered, samples), feature_names=order)
 
 
 def _distinct_ids(parts: Sequence[SampleSet]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from biocap_core.app.messages import examples
 from biocap_core.app.protocol.people import by_id
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
 from biocap_core.app.reading.request import Request
-from biocap_core.app.reading.tables.ids import plain_whole_numbers
+from biocap_core.app.reading.tables.ids import plain_settings
 from biocap_core.errors import InputError
 
 #: The people in the probes and in the gallery's entries, from `person_numbers`.
@@ -33,7 +33,7 @@ def with_settings(inputs: dict[str, Comparisons], request: Request) -> dict[str,
                     f"probe_{request.apart} and gallery_{request.apart}, or pass --labels FILE "
                     f"with a column {request.apart}"
                 )
-            side = replace(side, settings=plain_whole_numbers(settings))
+            side = replace(side, settings=plain_settings(settings))
             inputs = inputs | {name: replace(matcher, **{role: side})}
     return inputs
 

@@ -33,17 +33,24 @@ def same_samples(sets: Sequence[SampleSet]) -> list[SampleSet]:
             roster = joined(
                 roster, [roster, replace(more.take(extra), image_shape=roster.image_shape)]
             )
+    found = [
+        rows if len(rows) == len(roster.labels) else _rows_in(samples, roster, notes)  # It grew.
+        for samples, rows in zip(sets, found, strict=True)
+    ]
+    is_enrolled = _stated_sides(sets, found, roster)
     matched = []
     for samples, rows in zip(sets, found, strict=True):
-        if len(rows) < len(roster.labels):  # The roster has grown since.
-            rows = _rows_in(samples, roster, notes)
         is_missing = rows < 0
         provenance = samples.provenance.with_notes(*dict.fromkeys(notes))
+        if any(map(_has_own_sides, sets)) and not _has_own_sides(samples):
+            protocols = tuple(replace(read, enrolled="by side") for read in provenance.protocols)
+            note = f"{samples.name}: another input says which of its samples are enrolled."
+            provenance = replace(provenance, protocols=protocols).with_notes(note)
         is_in_order = np.array_equal(rows, np.arange(len(samples.labels)))
         in_order = replace(
             samples if is_in_order else samples.take(np.maximum(rows, 0)),
             provenance=provenance,
-            is_enrolled=roster.is_enrolled,
+            is_enrolled=is_enrolled,
             settings=roster.settings,
         )
         if is_missing.any():
@@ -61,6 +68,32 @@ def same_samples(sets: Sequence[SampleSet]) -> list[SampleSet]:
             )
         matched.append(in_order)
     return matched
+
+
+def _stated_sides(
+    sets: Sequence[SampleSet], found: Sequence[np.ndarray], roster: SampleSet
+) -> np.ndarray | None:
+    """Which of the roster's samples are enrolled, by whichever sets say so, which must agree."""
+    sides = np.full(len(roster.labels), -1)
+    for samples, rows in zip(sets, found, strict=True):
+        if samples.is_enrolled is None or not _has_own_sides(samples):
+            continue
+        stated = np.append(samples.is_enrolled, -1)[rows]
+        clashes = np.flatnonzero(stated + sides == 1)
+        if len(clashes):
+            raise InputError(
+                f"{samples.name} and an input before it differ on whether "
+                f"{examples(roster.ids[clashes])} are enrolled; give the sides in one input alone, "
+                "or make them agree"
+            )
+        sides = np.maximum(sides, stated)
+    return roster.is_enrolled if (sides < 0).all() else sides == 1
+
+
+def _has_own_sides(samples: SampleSet) -> bool:
+    """False where its first samples were enrolled, which depends on the order of its rows."""
+    by_order = any(protocol.enrolled == "first" for protocol in samples.provenance.protocols)
+    return samples.is_enrolled is not None and not by_order
 
 
 def _rows_in(second: SampleSet, first: SampleSet, notes: list[str]) -> np.ndarray:

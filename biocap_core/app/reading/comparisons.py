@@ -12,6 +12,7 @@ import pandas as pd
 from biocap_core.app.options.limits import Limits
 from biocap_core.app.reading.lazy_matrix import Values, picked
 from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.tables import Field
 from biocap_core.app.reading.tables.ids import id_text
 from biocap_core.data import Kind, Matcher, turns
 
@@ -57,6 +58,8 @@ class Comparisons:
         A long table's column that --group names, and that of each trial's fold.
     other_flags
         The columns of yes and no that have no role, by name, as long as all the rows are here.
+    row_ids
+        In a list whose samples have no IDs, any column that numbers or names its rows.
     """
 
     source: str
@@ -82,6 +85,7 @@ class Comparisons:
     groups: np.ndarray | None = None
     folds: np.ndarray | None = None
     other_flags: Mapping[str, np.ndarray] = field(default_factory=dict)
+    row_ids: Field | None = None
 
     @classmethod
     def of_matrix(cls, source: str, values: np.ndarray) -> Comparisons:
@@ -229,6 +233,8 @@ class Truth:
         A key's trials that --ignore names, such as attacks, whose scores are to be left out too.
     folds, groups
         The fold and the --group of each pair, where the key has such a column. LFW's has folds.
+    row_ids
+        Any column that numbers the rows of a key, those that are ``ignored`` included.
     """
 
     source: str
@@ -242,6 +248,7 @@ class Truth:
     ignored: IgnoredTrials | None = None
     folds: np.ndarray | None = None
     groups: np.ndarray | None = None
+    row_ids: Field | None = None
 
     @classmethod
     def of_mapping(cls, mates: Mapping) -> Truth:

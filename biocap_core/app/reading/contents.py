@@ -172,11 +172,18 @@ def some_sides(field: Field) -> bool:
 
 
 def both_sides(field: Field) -> bool:
-    """Words for the gallery and for probes, or a sure word for either beside one or two others."""
+    """Words for the gallery and for probes, or a sure word for either beside one other."""
     keys = _keys(field)
     sides = {names.SIDE_OF_WORD.get(key) if len(key) > 2 else None for key in keys}
-    has_sure_word = 1 < len(keys) <= 3 and not keys.isdisjoint(names.PROTOCOL_WORDS)
+    has_sure_word = len(keys - {"train"}) == 2 and not keys.isdisjoint(names.PROTOCOL_WORDS)
     return has_sure_word or sides - {""} == {"gallery", "probe"}
+
+
+def traits(field: Field) -> bool:
+    """Left and right, the numbers of a few positions, or anything under a name with "finger"."""
+    sides = (re.match(r"(?i)(left|right|(l|r|od|os)$)", word) for word in field.words)
+    is_numbered = whole(field) and "position" not in field.key and "side" not in field.key
+    return len(field.words) > 1 and ("finger" in field.key or is_numbered or all(sides))
 
 
 def sexes(field: Field) -> bool:

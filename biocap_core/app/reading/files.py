@@ -37,7 +37,7 @@ _MOST_BYTES_UNMEASURED = 2**28
 # The compressed size of the files that are unpacked side by side.
 _MOST_BYTES_AHEAD = 2**25
 # macOS adds these beside the real files of an archive.
-_CLUTTER = ("._", ".DS_Store")
+_CLUTTER = ("._", ".DS_Store", "README", "readme", "Readme", "LICENSE")
 _DIGITS = re.compile(r"([0-9]+)")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 

@@ -15,7 +15,7 @@ from biocap_core.app.reading import contents
 from biocap_core.app.reading.attacks import attack_rows
 from biocap_core.app.reading.files import content_suffix, load_npy, one_path
 from biocap_core.app.reading.leftovers import refuse_mixed_samples
-from biocap_core.app.reading.names import CIRCUMSTANCES, words
+from biocap_core.app.reading.names import CIRCUMSTANCES, joined, words
 from biocap_core.app.reading.reader import Reader
 from biocap_core.app.reading.roles import Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
@@ -25,6 +25,8 @@ from biocap_core.app.reading.tables.numbers import is_number
 from biocap_core.app.reading.tables.sheets import SHEET_SUFFIXES
 from biocap_core.app.reading.vocabulary import LABELS, LABELS_HEADER_NAMES, SIDES_AND_ATTACKS
 from biocap_core.errors import InputError
+
+_PLACES_OF_SAMPLES = joined("embedding emb feature vector array", "index idx row")
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +134,7 @@ def _by_header(table: Table, reader: Reader, of_samples: bool) -> Labels:
     roles = resolve(table, vocabulary, reader.columns)
     # pandas' own numbering, under no name, may be that of a table that was shuffled since.
     roles.follow([Usual("id", {""}, contents.text, "any")])
+    roles.follow([Usual("id", _PLACES_OF_SAMPLES, contents.distinct, "any")])
     is_for_a_fact = "setting" in roles or "side" in roles or ("group" in roles and "id" in roles)
     if is_for_a_fact:
         roles.follow([Usual("person", {"name"})])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import examples, option_text
+from biocap_core.app.options.values import SIDES
 from biocap_core.app.reading import contents, names
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.roles import Roles
@@ -45,10 +46,49 @@ def refuse_stacked_matchers(roles: Roles, may_repeat: bool) -> None:
 def refuse_counts(roles: Roles) -> None:
     """Stop at a column that may say how many trials each row of a list without IDs stands for."""
     has_ids = any(role in roles for role in _OF_A_COMPARISON)
-    for column in () if has_ids else roles.free:
-        if column.key in names.COUNT_NAMES and contents.whole(column):
+    for column in () if has_ids else filter(contents.whole, roles.free):
+        is_worded = not names.COUNT_WORDS.isdisjoint(names.words(column.name))
+        if column.key in names.COUNT_WORDS or (is_worded and _is_histogram(roles, column)):
             option = column_option("count", column.option_name)
             raise roles.stop_at(column, "may count the trials of each row", f"if so, pass {option}")
+
+
+def refuse_matchers_apart(roles: Roles) -> None:
+    """Stop at a column such as ``system`` whose values share no comparison: it may be a device."""
+    column = roles.get("matcher")
+    if column is None or "matcher" in roles.stated or column.key in names.SURE_MATCHER_NAMES:
+        return
+    ids = [column for role in _OF_A_COMPARISON for column in roles.all(role)]
+    if ids and _distinct([*ids, column]) < 1.02 * _distinct(ids):
+        raise roles.stop_at(
+            column,
+            f"gives each of {examples(sorted(column.words))} comparisons of its own",
+            f"if one matcher made them all, pass {option_text('group', column.name)}",
+            f"if it names the matcher, {column_option('matcher', column.option_name)}",
+        )
+
+
+def refuse_mixed_traits(roles: Roles) -> None:
+    """Stop at columns such as ``probe_eye``, by which some mates are a left and a right one."""
+    subjects = [roles.get(f"{side}_subject") for side in SIDES]
+    if subjects[0] is None or subjects[1] is None or "mated" in roles:
+        return
+    for trait in sorted(names.TRAITS):
+        usual = [names.setting_names(side, trait) for side in SIDES]
+        pair = [next((c for c in roles.free if c.key in keys), None) for keys in usual]
+        if pair[0] is None or pair[1] is None or not contents.traits(pair[0]):
+            continue
+        if np.any((subjects[0].texts == subjects[1].texts) & (pair[0].texts != pair[1].texts)):
+            joining = (
+                column_option(f"{side}_subject", column.option_name)
+                for side, *columns in zip(SIDES, subjects, pair, strict=True)
+                for column in filter(None, columns)
+            )
+            raise roles.stop_at(
+                pair[0],
+                f"differs from {pair[1].title} in some comparisons that would count as mated",
+                f"for each to be an identity, pass {' '.join(joining)}",
+            )
 
 
 def refuse_failures_as_scores(
@@ -80,8 +120,10 @@ def refuse_mixed_samples(roles: Roles) -> None:
     """Stop at what would pool samples that cannot be compared: of two encoders, or of two eyes."""
     person = roles.get("person")
     for column in roles.free if person is not None else ():
-        is_trait = column.key in names.TRAIT_NAMES and len(column.cells) == len(roles["person"].ids)
-        if is_trait and _distinct([*roles.all("person"), column]) > _distinct(roles.all("person")):
+        is_trait = column.key in names.TRAIT_NAMES and contents.traits(column)
+        people = roles.all("person")
+        is_alike = len(column.cells) == len(people[0].cells)
+        if is_trait and is_alike and _distinct([*people, column]) > _distinct(people):
             options = (column_option("person", c.option_name) for c in (roles["person"], column))
             raise roles.stop_at(
                 column,
@@ -104,11 +146,12 @@ def refuse_mixed_samples(roles: Roles) -> None:
 def refuse_unread_sides(roles: Roles) -> None:
     """Stop at an array such as ``query_index`` or ``num_query``, which tells of a protocol."""
     for array in () if "side" in roles else roles.free:
-        if not names.PROTOCOL_WORDS.isdisjoint(names.words(array.name)):
+        if not (names.PROTOCOL_WORDS | {"pairs", "trials"}).isdisjoint(names.words(array.name)):
             raise roles.stop_at(
                 array,
-                "may say which samples are the probes",
-                "for a protocol, add an array `split`, with 'gallery' or 'probe' for each sample",
+                "may say which samples are to be compared",
+                "for a protocol, add an array `split`, with 'gallery' or 'probe' for each sample, "
+                "or save any pairs as a key",
             )
 
 
@@ -135,6 +178,15 @@ def _has_same_labels(column: Field, label: Field | None) -> bool:
         return False
     counts = pd.crosstab(column.labels, label.labels).to_numpy()
     return bool((counts == counts[0]).all() and counts[0].sum() >= _ROWS_TO_SHOW_A_BALANCE)
+
+
+def _is_histogram(roles: Roles, counts: Field) -> bool:
+    """Whether no two rows have the same score and label, though many scores have both labels."""
+    scores = [column for column in roles.free if column.is_numeric and column is not counts]
+    scores = roles.all("score") or scores
+    if "mated" not in roles or not scores:
+        return False
+    return _distinct([*scores, roles["mated"]]) == roles.table.height > 1.1 * _distinct(scores)
 
 
 def _distinct(columns: Sequence[Field]) -> int:

@@ -22,6 +22,7 @@ PERSON_NAMES = joined("label person subject identity class user speaker individu
 PERSON_NAMES |= joined("pid pids spk spkid")
 #: In an archive, as scikit-learn and MATLAB's users call them.
 PERSON_ARRAY_NAMES = PERSON_NAMES | joined("y gnd target targets people identities")
+CLASS_LIST_NAMES = joined("classes classnames targetnames labelnames")
 SAMPLE_NAMES = joined("sample image img file utt utterance template", "- id name path")
 SAMPLE_NAMES |= joined("id ids path key imagefile")
 FEATURE_NAMES = joined("feature feat fea embedding emb vector descriptor x data", "- s")
@@ -44,15 +45,18 @@ DETECTOR_WORDS = joined(
 )
 MASK_WORDS = joined("mask masks valid")
 #: Columns that say which of a person's eyes, fingers or the like a sample shows.
-TRAIT_NAMES = joined("eye iris ear hand palm finger laterality", "- s id side position index no")
+TRAITS = joined("eye iris ear hand palm finger fgp laterality side position")
+TRAIT_NAMES = joined(" ".join(TRAITS), "- s id side position index no")
+TRAIT_NAMES -= joined("side position", "- s id index no")  # These may as well be of a pose.
 # The sides of a protocol for samples.
 
-SPLIT_NAMES = joined("split subset partition", "- s name")
+SPLIT_NAMES = joined("split subset partition", "- s name") | joined("istest istrain")
 SIDE_COLUMN_NAMES = SPLIT_NAMES | joined("side set role usage purpose phase", "- s name")
 _GALLERY_WORDS = joined(
     "gallery gal g enrol enroll enrolled enrolment enrollment reference ref", "- s"
 )
-_GALLERY_WORDS |= joined("registration register registered boundingboxtest")  # Market-1501's
+_GALLERY_WORDS |= joined("registration register registered distractor distractors")
+_GALLERY_WORDS |= joined("boundingboxtest")  # Market-1501's
 _PROBE_WORDS = joined("probe query queries q test search", "- s")
 _PROBE_WORDS |= joined("verification verify identification identify authentication")
 #: The side that each word stands for. Samples for training are on neither.
@@ -63,10 +67,19 @@ PROTOCOL_WORDS = joined(
     "gallery enrol enroll enrolled enrolment enrollment probe probes query queries"
 )
 #: Columns of flags, by the side that they are true for.
-SIDE_OF_FLAG = dict.fromkeys(
-    joined("is in -", "gallery enrolled enrol enroll reference"), "gallery"
-)
-SIDE_OF_FLAG |= dict.fromkeys(joined("is -", "probe query"), "probe")
+SIDE_OF_FLAG = {
+    start + word: side
+    for start in ("", "is", "in", "for")
+    for word, side in (SIDE_OF_WORD | {"template": "gallery"}).items()
+    if side and len(word) > 2 and word != "test"
+}
+
+
+def side_in(name: str) -> str | None:
+    """The side that a name such as ``gallery_set`` or ``query2`` starts with, if any."""
+    first = re.sub(r"\d.*", "", "".join(words(name)[:1]))
+    return SIDE_OF_WORD.get("".join(words(name))) or SIDE_OF_WORD.get(first) or None
+
 
 # The two samples of a comparison.
 
@@ -126,9 +139,9 @@ CANDIDATE_NAMES = joined("candidate cand neighbor", f"{_MORE_ID_ENDS} {_MORE_SUB
 NEIGHBOUR_NAMES = joined("i idx ids index indices labels neighbors neighbours")
 #: A speaker's enrolled model, or else the network that gave the score.
 MODEL_NAMES = joined("model", "- name")
-MATCHER_NAMES = joined(
-    "matcher system algorithm algo method vendor modality engine backbone encoder extractor "
-    "comparator checkpoint sdk",
+SURE_MATCHER_NAMES = joined("matcher algorithm algo modality", "- name id version")
+MATCHER_NAMES = SURE_MATCHER_NAMES | joined(
+    "system method vendor engine backbone encoder extractor comparator checkpoint sdk",
     "- name id version",
 )
 #: Words in the names of columns whose numbers could tell matchers apart.
@@ -139,6 +152,7 @@ SAMPLE_WORDS = (
 )
 SAMPLE_WORDS |= joined("race ethnicity skin group attempt capture entry frame video visit")
 TRIAL_NAMES = joined("trial pair", "- id")
+ROW_NUMBER_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("id idx no row line rowid comparisonid")
 FOLD_NAMES = joined("fold", "- id no")
 
 
@@ -160,11 +174,14 @@ SCORE_HEADER_NAMES = VALUE_NAMES.union({"rank"}, *ANY_ROLE_NAME.values()) - (
 )
 #: Last words of further columns beside scores that are no matcher's.
 RUN_WORDS = (
-    CIRCUMSTANCES | DETECTOR_WORDS | joined("gap status batch year position nfiq shift count")
+    CIRCUMSTANCES | DETECTOR_WORDS | joined("gap status batch year position nfiq shift count at")
 )
 #: Words in the names of columns that say whether a comparison could be made.
 STATUS_WORDS = joined("status error err code result success ok failed failure exception message")
-COUNT_NAMES = joined("count counts n freq frequency occurrences weight")
+COUNT_WORDS = joined("count counts n num freq frequency occurrences weight")
+#: Words in the names of columns that were worked out from a matrix's scores, and stand beside them.
+OUTCOME_WORDS = VALUE_NAMES | RANK_NAMES | joined("best top margin confidence correct hit label")
+OUTCOME_WORDS |= joined("pred predicted prediction decision genuine mate truth")
 DECISION_NAMES = joined("- is y", "pred predicted prediction decision accept accepted correct hit")
 BOOKKEEPING_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("idx id row")
 BOOKKEEPING_NAMES |= joined(
@@ -211,11 +228,14 @@ ATTACK_NAMES = joined(
     "attack attacktype attackid attacklabel spoof spooftype paitype paispecies",
 )
 ATTACK_NAMES |= joined(
-    "isattack isspoof isfake attackkind attackname presentation presentationtype"
+    "isattack isspoof isfake attackkind attackname presentation presentationtype padlabel"
 )
+ATTACK_NAMES |= joined("- is", "forgery forged forgerytype morph morphed deepfake")
 BONA_FIDE_NAMES = joined("- is probeis", "bonafide live") | joined("liveness isreal")
-ATTACK_WORDS = joined("spoof spoofed attack fake replay morph deepfake print")
+ATTACK_WORDS = joined("spoof spoofed attack fake replay morph deepfake print photo")
+ATTACK_WORDS |= joined("forged forgery skilledforgery silicone synthetic tts voiceclone")
 BONA_FIDE_WORDS = joined("- bonafide bf real live genuine authentic licit normal human noattack")
+BONA_FIDE_WORDS |= joined("original skin randomforgery")
 BONA_FIDE_WORDS |= joined("zeroeffort impostor imposter target nontarget")
 
 # Files, columns or arrays that hold the scores of one kind of comparison alone.

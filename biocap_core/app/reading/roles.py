@@ -10,6 +10,7 @@ from string import digits
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 
 from biocap_core.app.messages import examples
 from biocap_core.app.options.values import SPLIT_ROLES
@@ -21,7 +22,8 @@ from biocap_core.data import first_seen_codes
 from biocap_core.errors import InputError
 
 Test = Callable[[Field], bool]
-_MAY_REPEAT = ("score", "rank", *SPLIT_ROLES, "person", "features", "mask", "ignore")
+_OF_PEOPLE = ("person", "probe_subject", "gallery_subject")
+_MAY_REPEAT = ("score", "rank", *SPLIT_ROLES, *_OF_PEOPLE, "features", "mask", "ignore")
 
 
 @dataclass(frozen=True)
@@ -217,10 +219,28 @@ def resolve(table: Table, vocabulary: Vocabulary, columns: Columns) -> Roles:
         if places:
             roles.places[role] = places
             roles.stated.add(role)
+    for role in _OF_PEOPLE:
+        if roles.all(role)[1:]:
+            roles.table = _with_joined(roles.table, roles.all(role))
     if not any(table.header):
         _follow_layout(roles, vocabulary.layouts)
     roles.follow(vocabulary.usual)
     return roles
+
+
+def _with_joined(table: Table, parts: Sequence[Field]) -> Table:
+    """The table with ``ann/left`` in the first of the columns that together name an identity."""
+    first, *others = parts
+    if any(len(part.cells) != len(first.cells) for part in others):
+        raise InputError(f"{table.name}: {examples(part.name for part in parts)} differ in length")
+    texts = first.texts
+    for part in others:
+        texts = np.where(texts == "", "", texts + "/" + part.texts)
+    array = None if first.array is None else texts
+    joined = Field(
+        first.name, first.place, pa.chunked_array([pa.array(texts)]), first.notation, array
+    )
+    return replace(table, fields=tuple(joined if part is first else part for part in table.fields))
 
 
 def _follow_layout(roles: Roles, layouts: Sequence[Layout]) -> None:

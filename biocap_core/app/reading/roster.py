@@ -13,7 +13,7 @@ from biocap_core.app.messages import examples
 from biocap_core.app.reading import contents, names
 from biocap_core.app.reading.once import once_per_array
 from biocap_core.app.reading.roles import Roles
-from biocap_core.app.reading.tables.ids import name_key
+from biocap_core.app.reading.tables.ids import name_key, plain_settings
 
 #: What a roster may know of each sample.
 FACTS = ("people", "settings", "groups", "sides")
@@ -52,14 +52,11 @@ class Roster:
     @classmethod
     def of_roles(cls, roles: Roles, count: int) -> Self:
         """What the fields of a table or archive say of its ``count`` samples."""
-        ids, people = roles.texts("id"), None
-        for column in roles.all("person"):  # A second one, such as the eye, splits each person.
-            part = column.texts
-            people = part if people is None else np.where(people == "", "", people + "/" + part)
+        ids, settings = roles.texts("id"), roles.texts("setting")
         return replace(
             cls.numbered(count) if ids is None else cls(ids),
-            people=people,
-            settings=roles.texts("setting"),
+            people=roles.texts("person"),
+            settings=None if settings is None else plain_settings(settings),
             groups=roles.texts("group"),
             sides=_sides(roles),
         )

@@ -17,6 +17,7 @@ from biocap_core.app.protocol.checks import CHECKS, accepted_checks, stop_unless
 from biocap_core.app.protocol.recipe import Recipe
 from biocap_core.app.protocol.record import reading_of
 from biocap_core.app.protocol.trial_set import TrialSet
+from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.study.safeguards import searched_gallery, unlike_training, why_no_threshold
 from biocap_core.data import Matcher, ScoreSet
@@ -302,6 +303,7 @@ class FusionModel(Ranker):
         if unknown:
             raise InputError(
                 f"the model knows no matcher {unknown[0]!r}, only {known}; "
-                "name each file with NAME=PATH"
+                "name each file with NAME=PATH and each column as in training, or leave a column "
+                f"out with {column_option('ignore', unknown[0])}"
             )
         return super()._as_trained(offered)

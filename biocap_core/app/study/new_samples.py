@@ -181,7 +181,7 @@ def _as_in_training(samples: SampleSet, recipe: Recipe, accept: Collection[str])
     size = samples.features.shape[1]
     if size != recipe.features:
         extra = [name for name in samples.feature_names if name not in recipe.feature_names]
-        advice = "are two files swapped?"
+        advice = "look for two swapped files"
         if recipe.feature_names and len(extra) == size - recipe.features:
             advice = f"if {extra[0]!r} is no feature, pass {column_option('ignore', extra[0])}"
         raise InputError(

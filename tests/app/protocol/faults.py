@@ -809,3 +809,32 @@ def left_and_right_eyes():
 @fault
 def an_array_that_tells_of_a_protocol():
     return of_samples({"X": VECTORS, "y": OWNERS, "num_query": 12}, right=by_cosine())
+
+
+@fault
+def a_histogram_under_another_name():
+    save(chosen().round()[["score", "label"]].value_counts().reset_index(name="num_pairs"))
+    return Case("s.csv", right=counts(chosen()))
+
+
+@fault
+def devices_under_a_name_for_matchers():
+    save(chosen().assign(system=np.where(chosen().probe < "w06", "phone", "kiosk")))
+    return Case("s.csv --trials", right=counts(chosen()))
+
+
+@fault
+def left_eyes_against_right_ones():
+    table, eyes = search().drop(columns="label"), np.array(["L", "R"])
+    entry, owner = np.tile(np.arange(12), 36), np.repeat(OWNERS, 12)
+    table = table.assign(probe_subject=PEOPLE[owner // 2], probe_eye=eyes[owner % 2])
+    table = table.assign(gallery_subject=PEOPLE[entry // 2], gallery_eye=eyes[entry % 2])
+    save(table.assign(gallery=table.gallery + "e"))
+    return Case("s.csv", right=rank1())
+
+
+@fault
+def forgeries_among_the_trials():
+    forged = chosen().query("label == 1").assign(signature="forged", probe=lambda t: t.probe + "f")
+    save(pd.concat([chosen().assign(signature="genuine"), forged]))
+    return Case("s.csv --trials", right=counts(chosen()))

@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 from biocap_core import InputError, fusion_report, read_samples, read_scores
+from biocap_core.app.inputs import read_searches_or_trials
+from biocap_core.app.options.commands import FusionOptions
+from biocap_core.app.options.inputs import ScoreOptions
+from biocap_core.app.sample_inputs import scores_of_samples
 
 RNG = np.random.default_rng(4)
 MATRIX = (RNG.normal(size=(8, 8)) + 2 * np.eye(8)).round(4)
@@ -241,3 +245,117 @@ def test_a_model_stops_at_distances_of_zero_that_training_never_gave():
     new[[3, 9], [5, 40]] = 0
     with pytest.raises(InputError, match=r"a code for failures \(--failed\)"):
         model.rank(read_scores({"iris": new}, distance="iris", accept="failure-code"))
+
+
+@pytest.mark.parametrize("name", ["id", "row", "trial"])
+def test_scores_without_pairs_meet_their_key_by_the_numbers_of_their_rows(name):
+    table = named_trials().assign(**{name: np.arange(120)})
+    scores = table[[name, "score"]].sample(frac=1, random_state=0)
+    assert_trials(scores, truth=table.drop(columns="score"))
+
+
+def test_two_lists_meet_by_an_index_unless_one_may_have_been_numbered_afresh():
+    table = pd.DataFrame({"label": LABELS, "score": SCORES})
+    for seed, name in enumerate("ab"):
+        table.sample(frac=1, random_state=seed).to_csv(f"{name}.csv")
+    first, second = read_searches_or_trials(["a.csv", "b.csv"], ScoreOptions()).matchers
+    np.testing.assert_array_equal(first.read(), second.read())
+    table.to_csv("b.csv")
+    with pytest.raises(InputError, match="call that column `trial` in both"):
+        fusion_report(["a.csv", "b.csv"])
+
+
+def test_predictions_with_fractions_are_the_scores():
+    assert_trials(pd.DataFrame({"y_true": 1 * LABELS, "y_pred": SCORES}))
+
+
+@pytest.mark.parametrize("name", ["best_score", "top1", "true_rank", "time_ms", "margin"])
+def test_what_was_worked_out_beside_a_matrix_is_no_gallery_entry(name):
+    table = pd.DataFrame(MATRIX, list("abcdefgh"), list("abcdefgh"))
+    table.assign(**{name: MATRIX.max(axis=1)}).to_csv("s.csv")
+    assert_search(read_scores("s.csv"))
+
+
+def test_any_other_word_beside_a_matrix_of_numbered_people_stops_the_run():
+    ids = [f"s{number}" for number in range(24)]
+    table = pd.DataFrame(FEATURES @ FEATURES.T + RNG.normal(size=(24, 24)), ids, ids)
+    with pytest.raises(InputError, match="--ignore peak"):
+        read_scores(table.assign(peak=table.max(axis=1)))
+
+
+def embeddings():
+    return (
+        pd.DataFrame(FEATURES)
+        .add_prefix("f")
+        .assign(person=PEOPLE, id=[f"s{n}" for n in range(24)])
+    )
+
+
+def test_constant_and_empty_columns_beside_an_embedding_are_no_features():
+    embeddings().assign(sampling_rate=16000, error=np.nan, eyes=["open", "shut"] * 12).to_csv(
+        "s.csv"
+    )
+    np.testing.assert_array_equal(read_samples("s.csv").features, FEATURES)
+
+
+def searched(*inputs, **options):
+    return scores_of_samples(list(inputs), FusionOptions(samples=True, **options))[0]
+
+
+def test_an_embedding_without_values_fails_all_its_comparisons():
+    table = embeddings()
+    table.iloc[1, :16] = np.nan
+    scores = searched(table)
+    assert scores.probe_ids[np.isnan(scores.stacked()[0]).all(axis=1)].tolist() == ["s1"]
+
+
+def test_the_sides_that_any_input_states_hold_for_all():
+    plain, stated = embeddings(), embeddings().assign(is_template=IS_ENROLLED)
+    for inputs in ((plain, stated), (stated, plain)):
+        assert set(searched(*inputs).probe_ids) == set(plain.id[~IS_ENROLLED])
+    with pytest.raises(InputError, match="differ on whether"):
+        searched(stated, plain.assign(is_template=~IS_ENROLLED))
+
+
+def test_a_camera_is_one_however_its_number_is_written():
+    cameras = np.arange(24) % 2
+    probes = embeddings().assign(cam=1.0 * cameras)[~IS_ENROLLED]
+    probes.to_csv("p.csv", index=False)
+    embeddings().assign(cam=[f"0{n}" for n in cameras])[IS_ENROLLED].to_csv("g.csv", index=False)
+    (trials,) = searched("p.csv", gallery="g.csv", apart="cam").unmerged.values()
+    assert trials.mated.sum() == len(probes)  # Of each probe's two mates, one shares its camera.
+
+
+def test_two_files_number_their_classes_each_in_its_own_way():
+    for name, rows in (("g", IS_ENROLLED), ("p", ~IS_ENROLLED & (PEOPLE != "a"))):
+        classes, labels = np.unique(PEOPLE[rows], return_inverse=True)
+        np.savez(f"{name}.npz", features=FEATURES[rows], labels=labels, class_names=classes)
+    scores = searched("p.npz", gallery="g.npz")
+    assert sorted(scores.gallery_subjects[scores.mates]) == sorted(2 * "bcdef")
+
+
+def test_columns_in_the_order_of_the_alphabet_meet_an_array_by_their_numbers():
+    np.savez("p.npz", features=FEATURES[~IS_ENROLLED], labels=PEOPLE[~IS_ENROLLED])
+    embeddings()[IS_ENROLLED].to_csv("g.csv", index=False)
+    embeddings()[IS_ENROLLED].sort_index(axis=1).to_csv("sorted.csv", index=False)
+    plain, other = (searched("p.npz", gallery=name).stacked() for name in ("g.csv", "sorted.csv"))
+    np.testing.assert_allclose(plain, other)
+
+
+def test_labels_go_by_the_place_of_each_embedding():
+    labels = pd.DataFrame({"embedding_index": range(24), "person": PEOPLE})
+    samples = read_samples(FEATURES, labels=labels.sample(frac=1, random_state=0))
+    assert samples.labels.tolist() == PEOPLE.tolist()
+
+
+@pytest.mark.parametrize(
+    "place", ["all/{side}_set/{person}/{row}.png", "{person}/{side}_{row}.png"]
+)
+def test_images_need_no_pattern_where_one_level_of_folders_could_be_people(write, place):
+    for row, (person, is_enrolled) in enumerate(zip(PEOPLE, IS_ENROLLED, strict=True)):
+        name = place.format(side="gallery" if is_enrolled else "probe", person=person, row=row)
+        write(f"faces/{name}", np.full((4, 4), row, np.uint8))
+    samples = read_samples("faces")
+    rows = np.argsort(samples.features[:, 0])
+    assert samples.labels[rows].tolist() == PEOPLE.tolist()
+    assert samples.is_enrolled[rows].tolist() == IS_ENROLLED.tolist()

@@ -91,6 +91,10 @@ def summary(labelled: Labelled) -> Findings:
     suspects = {
         label for label in labelled.lone if label[:1].isalpha() and name_key(label) in STATISTICS
     }
+    # Among IDs with numbers, a word or two on one side alone more likely head a summary.
+    unnumbered = [label for label in labelled.samples if not any(map(str.isdigit, label))]
+    if len(unnumbered) <= min(2, len(labelled.samples) / 10):
+        suspects |= labelled.lone.intersection(unnumbered).difference(placeholders(unnumbered))
     for label, count in labelled.samples.items():
         if label[-1:].isalpha() and label not in labelled.paired:
             is_named = name_key(label) in SUMMARIES

@@ -16,12 +16,14 @@ from biocap_core.app.reading.samples.people import kept_rows, with_roster
 from biocap_core.app.reading.samples.reader import Contents, SampleReader
 from biocap_core.data import Provenance, SampleSet
 from biocap_core.errors import InputError
+from biocap_core.matching.matchers import ZEROS_OF_A_FAILURE
 from biocap_core.resample import at_resolution
 
 
 def sample_set(contents: Contents, reader: SampleReader) -> SampleSet:
     """The samples that are kept, of contents whose people are known."""
     keep, clause = kept_rows(contents, reader)
+    contents = replace(contents, features=_with_failures_as_zeros(contents.features))
     if contents.roles is not None and reader.labelled:
         refuse_mixed_samples(contents.roles)
     if contents.listing is not None:
@@ -38,6 +40,23 @@ def sample_set(contents: Contents, reader: SampleReader) -> SampleSet:
         reader.notes.append(f"{option} is for images, and not used on {contents.source}.")
     samples = replace(samples, provenance=replace(samples.provenance, compared=clause))
     return with_roster(samples, contents.roster.take(keep), reader)
+
+
+def _with_failures_as_zeros(features: np.ndarray | None) -> np.ndarray | None:
+    """An embedding without any value is a failed encoding, which matchers know as zeros."""
+    if features is None or features.ndim != 2 or features.shape[1] < ZEROS_OF_A_FAILURE:
+        return features
+    if features.dtype.kind != "f":
+        return features
+    rows = [
+        row for row in np.flatnonzero(np.isnan(features[:, 0])) if np.isnan(features[row]).all()
+    ]
+    # Zeros would be a valid code of bits.
+    if not rows or not (np.nan_to_num(features[:1000]) % 1).any():
+        return features
+    features = np.array(features)
+    features[rows] = 0
+    return features
 
 
 def _of_rows(contents: Contents, features: np.ndarray, keep: np.ndarray) -> SampleSet:

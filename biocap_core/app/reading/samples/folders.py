@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -15,6 +15,7 @@ import numpy as np
 from biocap_core.app.messages import WARNING, with_ids
 from biocap_core.app.reading.files import natural_key
 from biocap_core.app.reading.labels import Labels
+from biocap_core.app.reading.names import PROTOCOL_WORDS, side_in
 from biocap_core.app.reading.naming import rows_by_name
 from biocap_core.app.reading.patterns import PERSON, pattern_option, people_by_pattern
 from biocap_core.app.reading.roster import Roster
@@ -23,6 +24,8 @@ from biocap_core.errors import InputError
 
 if TYPE_CHECKING:
     from biocap_core.app.reading.samples.reader import SampleReader
+
+_MOST_OTHER_FOLDERS = 4
 
 
 @dataclass
@@ -140,7 +143,13 @@ def _people_by_folder(root: Path, images: Sequence[str]) -> dict[str, str]:
             f"{root}: images such as {example} are in no person's subfolder; say where the "
             f"person is in their names with {pattern_option(images)}, or pass --labels FILE"
         )
-    if depth > 1:
+    paths = [name for name in images if name.count("/") == depth]
+    levels = list(zip(*(name.split("/")[:-1] for name in paths), strict=True))
+    # A folder that holds them all, and the folders of a protocol, are nobody's.
+    levels = [
+        level for level in levels if len(set(level)) > 1 and _sides_of(level) is None
+    ] or levels
+    if len(levels) > 1:
         # person/session/1.png and train/person/1.png look alike.
         parts = example.split("/")
         choices = [
@@ -151,7 +160,26 @@ def _people_by_folder(root: Path, images: Sequence[str]) -> dict[str, str]:
             f"{root}: images such as {example} lie {depth} folders deep, so the person is "
             f"unclear; pass {', or '.join(choices)}"
         )
-    return {name: name.split("/")[0] for name in images if name.count("/") == 1}
+    return dict(zip(paths, levels[0], strict=True))
+
+
+def sides_in_paths(paths: Iterable[str]) -> np.ndarray | None:
+    """Each sample's side, if its folder or file is called ``gallery`` or ``query`` or so."""
+    levels = zip(*(path.replace("\\", "/").split("/") for path in paths), strict=False)
+    return next((sides for sides in map(_sides_of, levels) if sides is not None), None)
+
+
+def _sides_of(parts: Sequence[str]) -> np.ndarray | None:
+    """The side of each of the parts that some paths have at one depth, if they tell of both."""
+    distinct = set(parts)
+    if not any(word in part.casefold() for part in distinct for word in PROTOCOL_WORDS):
+        return None
+    side_of = {part: side_in(part) or "" for part in distinct}
+    # Beside people or files of other names, these are names too.
+    others = [part for part, side in side_of.items() if not side]
+    if len(others) > _MOST_OTHER_FOLDERS or not {"gallery", "probe"} <= set(side_of.values()):
+        return None
+    return np.array([side_of[part] for part in parts], object)
 
 
 def _people_by_labels(root: Path, images: Sequence[str], labels: Labels) -> dict[str, str]:

@@ -70,6 +70,9 @@ def feature_columns(
     if not keep.all():
         dropped = examples(np.array(names)[~keep])
         notes.append(f"{source}: column {dropped} numbers the rows, and was not used as a feature.")
+    # Such as a sampling rate. It would be an offset, which changes every cosine.
+    is_setting = keep & (np.ptp(features, axis=0) == 0) & _outside_the_embedding(names, keep)
+    keep &= ~is_setting
     _refuse_several_series(source, np.array(names)[keep].tolist(), features[:, keep])
     suspects = _suspect_columns(names, features, people, keep)
     if suspects:

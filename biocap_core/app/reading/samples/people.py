@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import counted_examples, examples, option_text
-from biocap_core.app.reading.names import PROTOCOL_WORDS, SIDE_OF_WORD
+from biocap_core.app.reading.junk_labels import placeholders
 from biocap_core.app.reading.naming import checked_groups, groups_of, with_labels, with_pattern
 from biocap_core.app.reading.patterns import pattern_option
 from biocap_core.app.reading.roster import Roster
+from biocap_core.app.reading.samples.folders import sides_in_paths
 from biocap_core.app.reading.samples.reader import Contents, SampleReader
-from biocap_core.app.reading.tables.ids import name_key, plain_whole_numbers
+from biocap_core.app.reading.tables.ids import plain_whole_numbers
 from biocap_core.data import SampleSet
 from biocap_core.errors import InputError
-
-_MOST_FOLDERS_OF_A_SPLIT = 6
 
 
 def with_people(contents: Contents, reader: SampleReader) -> Contents:
@@ -48,22 +47,14 @@ def with_people(contents: Contents, reader: SampleReader) -> Contents:
         people = roster.ids if roster.has_ids else numbers
     else:
         people = plain_whole_numbers(np.where(pd.isna(people), "", people))
+        if not reader.labelled and not reader.part and roster.has_ids:
+            # New probes may have a column for their people, who are unknown as yet.
+            names = set(people) - {""}
+            is_unnamed = (people == "") | (len(placeholders(names)) == len(names))
+            people = np.where(is_unnamed, roster.ids, people)
     if fitted.sides is None and fitted.has_ids and reader.labelled and not reader.part:
-        fitted = replace(fitted, sides=_sides_by_folder(fitted.ids))
+        fitted = replace(fitted, sides=sides_in_paths(fitted.ids))
     return replace(contents, roster=replace(fitted, people=people), is_attack=is_attack)
-
-
-def _sides_by_folder(paths: np.ndarray) -> np.ndarray | None:
-    """Each sample's side, if folders at one depth are called ``gallery`` and ``query`` or so."""
-    folders = [path.replace("\\", "/").split("/")[:-1] for path in paths]
-    for level in zip(*folders, strict=False):
-        keys = {folder: name_key(folder) for folder in set(level)}
-        side_of = {folder: SIDE_OF_WORD.get(key, "") for folder, key in keys.items()}
-        # People may be called Gal and Q, but not among so few folders.
-        is_split = len(keys) <= _MOST_FOLDERS_OF_A_SPLIT and PROTOCOL_WORDS & set(keys.values())
-        if is_split and {"gallery", "probe"} <= set(side_of.values()):
-            return np.array([side_of[folder] for folder in level], object)
-    return None
 
 
 def _refuse_nameless(roster: Roster, source: str, reader: SampleReader) -> None:

@@ -184,7 +184,9 @@ def _refuse_nameless(roles: Roles, as_opened: Table) -> None:
 def _features(roles: Roles, stated: list[Field], reader: SampleReader) -> list[Field]:
     """The free columns of numbers, or those of them that --column has ``stated``."""
     numeric = [
-        column for column in roles.free if column.is_numeric and (column.is_filled or column.name)
+        column
+        for column in roles.free
+        if column.is_numeric and (column.is_filled or column.name[-1:].isdigit())
     ]
     chosen = set(stated).intersection(numeric)
     stated = [column for column in stated if column in chosen]

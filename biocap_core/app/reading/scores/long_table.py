@@ -14,6 +14,8 @@ from biocap_core.app.reading.junk_labels import placeholders
 from biocap_core.app.reading.leftovers import (
     refuse_counts,
     refuse_failures_as_scores,
+    refuse_matchers_apart,
+    refuse_mixed_traits,
     refuse_stacked_matchers,
 )
 from biocap_core.app.reading.names import CANDIDATE_NAMES
@@ -23,6 +25,7 @@ from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.scores.long_roles import UNORDERED, lacking_sides
 from biocap_core.app.reading.scores.matchers import matcher_kinds, refuse_leftovers
 from biocap_core.app.reading.scores.repeats import repeated_pairs
+from biocap_core.app.reading.scores.row_order import row_ids
 from biocap_core.app.reading.tables.numbers import is_missing
 from biocap_core.app.reading.vocabulary import MATCHER
 from biocap_core.errors import InputError
@@ -34,6 +37,9 @@ def long_comparisons(roles: Roles, request: Request) -> list[Comparisons]:
     """Each matcher in the table."""
     roles = _with_counts_spread(without_attacks(roles, request), request)
     roles.follow([MATCHER])
+    if request.labelled:
+        refuse_matchers_apart(roles)
+        refuse_mixed_traits(roles)
     if "matcher" not in roles:
         return _matchers(roles, request)
     matchers = []
@@ -88,7 +94,8 @@ def _matchers(roles: Roles, request: Request) -> list[Comparisons]:
         shared = Comparisons.of_named_trials(table.name, roles["trial"].texts, values)
     else:
         shared = Comparisons.of_list(table.name, values)
-    shared = _with_facts_of_rows(replace(shared, sides=sides), roles, keep)
+    numbers = None if ids or request.one_kind else row_ids(roles)
+    shared = _with_facts_of_rows(replace(shared, sides=sides, row_ids=numbers), roles, keep)
     request.account_for(roles, "a row for each comparison")
     return [
         replace(

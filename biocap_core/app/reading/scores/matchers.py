@@ -81,6 +81,7 @@ def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray], labelled: boo
     def could_be_matcher(column: Field) -> bool:
         is_filled = column.is_numeric and (column.is_filled or not labelled)
         is_other = has_header and column.key in _NO_MATCHER_NAMES
+        is_other = is_other or (column.key in names.MATED_NAMES and not column.is_filled)
         return bool(is_filled) and not is_other and "rank" not in roles.stated
 
     def is_varied(column: Field) -> bool:
@@ -96,6 +97,9 @@ def _unnamed_matchers(roles: Roles, samples: Sequence[np.ndarray], labelled: boo
     numeric = [
         column for column in roles.free if _is_named_as_score(column) or could_be_matcher(column)
     ]
+    # scikit-learn's users call their scores y_pred.
+    predictions = (column for column in roles.free if column.key in names.DECISION_NAMES)
+    numeric = numeric or list(filter(contents.fractions, predictions))
     # A test that every column fails says nothing, unless the ranks will do.
     for test in (
         (is_about_pairs, is_varied, varies_by_pair) if numeric[1:] or "rank" in roles else ()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from string import digits
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _PROBE_NAMES = names.ANY_ROLE_NAME["probe"] | names.ANY_ROLE_NAME["probe_subject
 _SUBJECT_NAMES = names.ANY_ROLE_NAME["probe_subject"] | names.SUBJECT_NAMES
 # These may be somebody's name or initials.
 _FACT_WORDS = names.CIRCUMSTANCES - {"cam", "ms", "sec"}
+_OUTCOME_WORDS = names.OUTCOME_WORDS | {"time"}
 
 
 def table_matrix(table: Table, request: Request) -> Comparisons:
@@ -101,14 +103,21 @@ def _roles(table: Table, request: Request) -> Roles:
     ids = set(roles["probe"].ids.categories) if "probe" in roles else set()
     columns = roles.free
     ends = [*columns[:3], *columns[-3:]]
-    facts = [column for column in ends if _FACT_WORDS.intersection(names.words(column.name)[-1:])]
-    facts = facts if len(facts) < len(ends) else []
+    facts = [column for column in ends if _is_named_as_fact(column)]
+    # Where the columns further in are named so too, such words are part of the IDs.
+    are_ids = len(facts) == len(ends) or all(map(_is_named_as_fact, columns[3:-3] or ends))
+    facts = [] if are_ids else facts
     texts = [column for column in columns if not column.is_numeric]
     others = {*facts, *(texts if 2 * len(texts) < len(columns) else ())}
     roles.give(
         "gallery", (column for column in columns if column not in others or column.name in ids)
     )
     return roles
+
+
+def _is_named_as_fact(column: Field) -> bool:
+    words = names.words(column.name.rstrip(digits))
+    return bool(_FACT_WORDS.intersection(words[-1:]) or _OUTCOME_WORDS.intersection(words))
 
 
 def _row_ids(roles: Roles) -> list[Field]:

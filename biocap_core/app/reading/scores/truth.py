@@ -19,6 +19,7 @@ from biocap_core.app.reading.roles import FileReading, Roles, Usual, resolve
 from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.scores.long_roles import side_facts
 from biocap_core.app.reading.scores.matchers import refuse_leftovers
+from biocap_core.app.reading.scores.row_order import row_ids
 from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.ids import plain_whole_numbers, stem
 from biocap_core.app.reading.tables.lfw import lfw_pairs
@@ -59,6 +60,7 @@ def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> T
     names_trials = all(matcher.is_trial_list for matcher in inputs)
     roles = _roles(table, names_trials, probes | entries, request)
     attacks = attack_rows(roles, request)
+    numbers = row_ids(roles) if "mated" in roles and "trial" not in roles else None
     ignored = None
     if attacks is not None:
         every = _pairs(roles)
@@ -70,7 +72,7 @@ def read_truth(truth: Any, inputs: Iterable[Comparisons], request: Request) -> T
     if entries.isdisjoint(truth.mates) and not entries.isdisjoint(plain_whole_numbers(truth.mates)):
         # pandas writes 7.0 for 7 in a column that has blanks, as that of the mates may.
         truth = replace(truth, mates=plain_whole_numbers(truth.mates))
-    return replace(truth, ignored=ignored)
+    return replace(truth, ignored=ignored, row_ids=numbers)
 
 
 def _starts_with_a_pair(table: Table, scored_ids: set[str], request: Request) -> bool:

@@ -40,6 +40,14 @@ def plain_whole_numbers(labels: np.ndarray) -> np.ndarray:
     return np.array([id_text(floats.get(text, text)) for text in distinct], dtype=object)[codes]
 
 
+def plain_settings(settings: np.ndarray) -> np.ndarray:
+    """Cameras or sessions with 1 for ``1.0`` and ``01``. Unlike IDs, they are mere numbers."""
+    codes, distinct = pd.factorize(plain_whole_numbers(settings))
+    return np.array([str(int(text)) if text.isdecimal() else text for text in distinct], object)[
+        codes
+    ]
+
+
 def as_ids(values: object) -> pd.Categorical:
     """Apply `id_text` to a column, once for each distinct value."""
     if isinstance(values, pa.ChunkedArray):

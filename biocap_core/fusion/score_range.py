@@ -70,7 +70,8 @@ class ScoreRange:
         """Whether the best new value recurs, and stands apart from the others and from training."""
         best = values.min() if is_distance else values.max()
         others = values[values != best]
-        if len(values) - len(others) < 2 or len(others) < _VALUES_FOR_A_SPREAD:
+        # A few mates may well tie at a new record, on a scale of whole numbers.
+        if len(values) - len(others) < (5 if best else 2) or len(others) < _VALUES_FOR_A_SPREAD:
             return False
         least, greatest = min(others.min(), self.least), max(others.max(), self.greatest)
         return bool(max(least - best, best - greatest) > _GAP_OF_A_CODE * (greatest - least))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import examples
+from biocap_core.app.protocol.checks import stop_unless_accepted
 from biocap_core.app.protocol.record import Protocol
 from biocap_core.app.reading.files import natural_key
 from biocap_core.computed import ComputedRows, stacked
@@ -36,6 +37,7 @@ def enrolled(
 ) -> SampleSet:
     """One set with the gallery's rows first. Unless one is stated, the samples as they are."""
     enrol, pool = protocol.enrol, protocol.pool
+    _question_order([part for part in (samples, gallery, distractors) if part], protocol)
     if gallery is not None:
         if samples.is_enrolled is not None or gallery.is_enrolled is not None:
             raise InputError(
@@ -59,6 +61,19 @@ def enrolled(
             "--pool best"
         )
     return replace(samples, pool=pool or samples.pool)
+
+
+def _question_order(parts: Sequence[SampleSet], protocol: Protocol) -> None:
+    """An array beside the columns f1, f10, f2 may be in their order, or in that of the numbers."""
+    for part in () if all(part.feature_names for part in parts) else parts:
+        names = list(part.feature_names)
+        is_series = len({name.rstrip(digits) for name in names}) == 1
+        if is_series and names != sorted(names, key=natural_key):
+            evidence = (
+                f"{part.name}: its features run {examples(names, 4)}, and another file's have no "
+                "names; put these in the order of their numbers"
+            )
+            stop_unless_accepted("feature-names", evidence, protocol.accepted)
 
 
 def with_first_enrolled(samples: SampleSet, count: int | None) -> SampleSet:
@@ -92,8 +107,6 @@ def _on_side(samples: SampleSet, is_enrolled: bool) -> SampleSet:
 
 def joined(like: SampleSet, parts: Sequence[SampleSet]) -> SampleSet:
     """The rows of all the ``parts``, with the name and the order of features of one of them."""
-    if not all(part.feature_names for part in parts):
-        like, *parts = map(_in_numbered_order, (like, *parts))
     parts = [_with_features_of(like, part) for part in parts]
     optional: dict[str, Any] = {}
     for name in OPTIONAL_BY_SAMPLE:
@@ -124,15 +137,6 @@ def joined(like: SampleSet, parts: Sequence[SampleSet]) -> SampleSet:
         "provenance": joined_provenance(parts, (), clause),
     }
     return _Joined(**given)
-
-
-def _in_numbered_order(samples: SampleSet) -> SampleSet:
-    """With features such as f1, f10, f2 in the order that an array of them has."""
-    names = samples.feature_names
-    is_series = len({name.rstrip(digits) for name in names}) == 1
-    order = tuple(sorted(names, key=natural_key)) if is_series else names
-    numbered = replace(samples, feature_names=order)
-    return replace(_with_features_of(numbered, samples), feature_names=order)
 
 
 def _distinct_ids(parts: Sequence[SampleSet]) -> tuple[str, ...]:

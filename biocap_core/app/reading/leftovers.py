@@ -48,7 +48,8 @@ def refuse_counts(roles: Roles) -> None:
     has_ids = any(role in roles for role in _OF_A_COMPARISON)
     for column in () if has_ids else filter(contents.whole, roles.free):
         is_worded = not names.COUNT_WORDS.isdisjoint(names.words(column.name))
-        if column.key in names.COUNT_WORDS or (is_worded and _is_histogram(roles, column)):
+        is_named = column.key in names.COUNT_WORDS and not (column.is_unique and column.key == "n")
+        if is_named or (is_worded and _is_histogram(roles, column)):
             option = column_option("count", column.option_name)
             raise roles.stop_at(column, "may count the trials of each row", f"if so, pass {option}")
 
@@ -59,7 +60,11 @@ def refuse_matchers_apart(roles: Roles) -> None:
     if column is None or "matcher" in roles.stated or column.key in names.SURE_MATCHER_NAMES:
         return
     ids = [column for role in _OF_A_COMPARISON for column in roles.all(role)]
-    if ids and _distinct([*ids, column]) < 1.02 * _distinct(ids):
+    if ids:
+        are_apart = _distinct([*ids, column]) < 1.02 * _distinct(ids)
+    else:
+        are_apart = "mated" in roles and not _has_same_labels(column, roles["mated"])
+    if are_apart:
         raise roles.stop_at(
             column,
             f"gives each of {examples(sorted(column.words))} comparisons of its own",
@@ -134,7 +139,7 @@ def refuse_mixed_samples(roles: Roles) -> None:
     ids = roles.all("id") or [column for column in roles.free if column.key in names.SAMPLE_NAMES]
     ids = [*roles.all("person"), *ids] if ids else []
     for column in _kinds_of_row(roles):
-        if column.key in names.MATCHER_NAMES | names.MODEL_NAMES or _repeats_by(column, ids):
+        if column.key in names.SURE_MATCHER_NAMES or _repeats_by(column, ids):
             raise roles.stop_at(
                 column,
                 f"has {examples(sorted(column.words))}, whose samples would be compared with "
@@ -146,7 +151,8 @@ def refuse_mixed_samples(roles: Roles) -> None:
 def refuse_unread_sides(roles: Roles) -> None:
     """Stop at an array such as ``query_index`` or ``num_query``, which tells of a protocol."""
     for array in () if "side" in roles else roles.free:
-        if not (names.PROTOCOL_WORDS | {"pairs", "trials"}).isdisjoint(names.words(array.name)):
+        words = names.PROTOCOL_WORDS.union(("pairs", "trials") if array.shape else ())
+        if not words.isdisjoint(names.words(array.name)):
             raise roles.stop_at(
                 array,
                 "may say which samples are to be compared",

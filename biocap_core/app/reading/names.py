@@ -62,6 +62,7 @@ _PROBE_WORDS |= joined("verification verify identification identify authenticati
 #: The side that each word stands for. Samples for training are on neither.
 SIDE_OF_WORD = dict.fromkeys(_GALLERY_WORDS, "gallery") | dict.fromkeys(_PROBE_WORDS, "probe")
 SIDE_OF_WORD |= dict.fromkeys(joined("train training val valid validation dev"), "")
+SIDE_OF_WORD |= dict.fromkeys(joined("boundingboxtrain gtbbox gtquery"), "")
 #: The words that tell of a protocol wherever they stand.
 PROTOCOL_WORDS = joined(
     "gallery enrol enroll enrolled enrolment enrollment probe probes query queries"
@@ -71,14 +72,14 @@ SIDE_OF_FLAG = {
     start + word: side
     for start in ("", "is", "in", "for")
     for word, side in (SIDE_OF_WORD | {"template": "gallery"}).items()
-    if side and len(word) > 2 and word != "test"
+    if side and len(word) > 2 and word not in ("test", "registered")
 }
 
 
 def side_in(name: str) -> str | None:
-    """The side that a name such as ``gallery_set`` or ``query2`` starts with, if any."""
+    """What `SIDE_OF_WORD` gives for a name such as ``gallery_set`` or ``query2``, or None."""
     first = re.sub(r"\d.*", "", "".join(words(name)[:1]))
-    return SIDE_OF_WORD.get("".join(words(name))) or SIDE_OF_WORD.get(first) or None
+    return SIDE_OF_WORD.get("".join(words(name)), SIDE_OF_WORD.get(first))
 
 
 # The two samples of a comparison.
@@ -139,9 +140,11 @@ CANDIDATE_NAMES = joined("candidate cand neighbor", f"{_MORE_ID_ENDS} {_MORE_SUB
 NEIGHBOUR_NAMES = joined("i idx ids index indices labels neighbors neighbours")
 #: A speaker's enrolled model, or else the network that gave the score.
 MODEL_NAMES = joined("model", "- name")
-SURE_MATCHER_NAMES = joined("matcher algorithm algo modality", "- name id version")
+SURE_MATCHER_NAMES = joined(
+    "matcher algorithm algo modality backbone encoder extractor comparator", "- name id version"
+)
 MATCHER_NAMES = SURE_MATCHER_NAMES | joined(
-    "system method vendor engine backbone encoder extractor comparator checkpoint sdk",
+    "system method vendor engine checkpoint sdk",
     "- name id version",
 )
 #: Words in the names of columns whose numbers could tell matchers apart.
@@ -151,6 +154,7 @@ SAMPLE_WORDS = (
     CIRCUMSTANCES | joined(f"{_MORE_PROBES} {_MORE_GALLERIES} sample image") - MODEL_NAMES
 )
 SAMPLE_WORDS |= joined("race ethnicity skin group attempt capture entry frame video visit")
+SAMPLE_WORDS |= joined("dataset subset site region country language condition lighting pose source")
 TRIAL_NAMES = joined("trial pair", "- id")
 ROW_NUMBER_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("id idx no row line rowid comparisonid")
 FOLD_NAMES = joined("fold", "- id no")
@@ -177,11 +181,11 @@ RUN_WORDS = (
     CIRCUMSTANCES | DETECTOR_WORDS | joined("gap status batch year position nfiq shift count at")
 )
 #: Words in the names of columns that say whether a comparison could be made.
-STATUS_WORDS = joined("status error err code result success ok failed failure exception message")
+STATUS_WORDS = joined("status error err code success ok failed failure exception message")
 COUNT_WORDS = joined("count counts n num freq frequency occurrences weight")
 #: Words in the names of columns that were worked out from a matrix's scores, and stand beside them.
 OUTCOME_WORDS = VALUE_NAMES | RANK_NAMES | joined("best top margin confidence correct hit label")
-OUTCOME_WORDS |= joined("pred predicted prediction decision genuine mate truth")
+OUTCOME_WORDS |= joined("pred predicted prediction decision genuine mate truth time")
 DECISION_NAMES = joined("- is y", "pred predicted prediction decision accept accepted correct hit")
 BOOKKEEPING_NAMES = INDEX_NAMES | TRIAL_NAMES | joined("idx id row")
 BOOKKEEPING_NAMES |= joined(

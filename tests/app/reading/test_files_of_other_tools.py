@@ -334,12 +334,42 @@ def test_two_files_number_their_classes_each_in_its_own_way():
     assert sorted(scores.gallery_subjects[scores.mates]) == sorted(2 * "bcdef")
 
 
-def test_columns_in_the_order_of_the_alphabet_meet_an_array_by_their_numbers():
+@pytest.mark.parametrize("classes", [np.arange(1, 7), np.array(list("abcdef"))])
+def test_a_list_of_classes_in_one_file_or_of_numbers_renames_nobody(classes):
+    labels = np.repeat(np.arange(6), 4)
+    np.savez("g.npz", features=FEATURES[IS_ENROLLED], labels=labels[IS_ENROLLED], classes=classes)
+    more = {"classes": classes[::-1]} if classes.dtype.kind == "i" else {}
+    np.savez("p.npz", features=FEATURES[~IS_ENROLLED], labels=labels[~IS_ENROLLED], **more)
+    scores = searched("p.npz", gallery="g.npz")
+    assert sorted(scores.gallery_subjects[scores.mates]) == sorted(2 * "012345")
+
+
+def test_columns_in_the_order_of_the_alphabet_do_not_meet_an_array_unasked():
     np.savez("p.npz", features=FEATURES[~IS_ENROLLED], labels=PEOPLE[~IS_ENROLLED])
-    embeddings()[IS_ENROLLED].to_csv("g.csv", index=False)
-    embeddings()[IS_ENROLLED].sort_index(axis=1).to_csv("sorted.csv", index=False)
-    plain, other = (searched("p.npz", gallery=name).stacked() for name in ("g.csv", "sorted.csv"))
-    np.testing.assert_allclose(plain, other)
+    table = embeddings()[IS_ENROLLED]
+    table.to_csv("g.csv", index=False)
+    table.rename(columns={"f0": "f99"}).to_csv("odd.csv", index=False)
+    with pytest.raises(InputError, match="--accept feature-names"):
+        searched("p.npz", gallery="odd.csv")
+    odd = searched("p.npz", gallery="odd.csv", accept="feature-names")
+    np.testing.assert_allclose(odd.stacked(), searched("p.npz", gallery="g.csv").stacked())
+
+
+def test_a_counter_does_not_meet_the_ids_of_a_shuffled_key():
+    key = named_trials().assign(id=RNG.permutation(120))
+    scores = pd.DataFrame({"row": range(120), "score": key.pop("score")})
+    with pytest.raises(InputError, match="--column ignore=row"):
+        fusion_report(scores, truth=key)
+    assert_trials(scores, truth=key, column="ignore=row")
+
+
+def test_people_may_be_called_max_and_best():
+    ids = [*"abcdefg", "George_Best"]
+    assert read_scores(pd.DataFrame(MATRIX, ids, ids)[:7]).gallery_size == 8
+    table = pd.DataFrame(
+        {"name": [*"abcdef", "Max", "Min"], "genuine": MATRIX[0], "impostor": MATRIX[1] - 3}
+    )
+    assert len(read_searches_or_trials(table, ScoreOptions()).matchers[0].mated) == 16
 
 
 def test_labels_go_by_the_place_of_each_embedding():

@@ -30,8 +30,8 @@ class Check:
     accepting
         What accepting it says.
     finders
-        The function that looks for it, by the type of what it looks at. A model, which alone has
-        the evidence, asks those that have none.
+        The function that looks for it, by the type of what it looks at. Those that have none are
+        asked where the evidence is, as by a model.
     """
 
     name: str
@@ -211,9 +211,9 @@ _CHECKS = (
     ),
     Check(
         "feature-names",
-        "in `apply`, features with other names than in training",
-        "renaming them",
-        "the features are in the order of training, though their names differ",
+        "features with other names than in training, or out of order beside an array",
+        "renaming or sorting them",
+        "the features are in one order, whatever their names",
     ),
     Check(
         "single-comparisons",

@@ -14,8 +14,10 @@ import pandas as pd
 
 from biocap_core.app.options.inputs import SampleOptions
 from biocap_core.app.options.sources import SampleSource
+from biocap_core.app.options.values import SIDES
 from biocap_core.app.reading.files import load_npy, named_inputs, one_path, reading, sha256
 from biocap_core.app.reading.labels import read_labels
+from biocap_core.app.reading.names import CLASS_LIST_NAMES
 from biocap_core.app.reading.naming import checked_groups
 from biocap_core.app.reading.roles import FileReading
 from biocap_core.app.reading.roster import Roster
@@ -58,11 +60,14 @@ class ReadSamples:
     ----------
     square : (ndarray, ndarray) or None
         An array whose shape does not tell which axis has the samples, and the person in each.
+    classes
+        An archive's list of names, if its people are numbered by their places in that.
     """
 
     samples: SampleSet
     readings: tuple[FileReading, ...]
     square: tuple[np.ndarray, np.ndarray] | None = None
+    classes: np.ndarray | None = None
 
 
 def named_sample_sources(data: Any) -> dict[str, SampleSource]:
@@ -129,7 +134,27 @@ def read_sample_sets(
             read[name] = _read(source, name, of_part, is_last=len(read) == len(named) - 1)
     if reader.group and all(done.samples.groups is None for done in read.values()):
         checked_groups(np.array([""], object), np.array([""]), next(iter(read)), reader)
+    sides = [name for name in read if parts.get(name) in SIDES]
+    if all(read[name].classes is not None for name in sides):
+        read |= {name: _by_class_names(read[name]) for name in sides}
     return read
+
+
+def _classes(contents: Contents, people: np.ndarray) -> np.ndarray | None:
+    for array in contents.roles.free if contents.roles else ():
+        if array.key in CLASS_LIST_NAMES and not array.is_typed:
+            places = set(map(str, range(len(array.cells))))
+            return array.texts if places.issuperset(people) else None
+    return None
+
+
+def _by_class_names(read: ReadSamples) -> ReadSamples:
+    """With the people by name, as a gallery and its probes may each number them otherwise."""
+    samples = read.samples
+    labels = np.asarray(read.classes)[samples.labels.astype(int)]
+    note = f"{samples.name}: its people's numbers were taken as places in its list of names."
+    provenance = samples.provenance.with_notes(note)
+    return replace(read, samples=replace(samples, labels=labels, provenance=provenance))
 
 
 def looks_like_samples(data: Any) -> bool:
@@ -149,7 +174,7 @@ def looks_like_samples(data: Any) -> bool:
 
 def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSamples:
     """One source, with the hashes of its files and the notes that the reader has gathered."""
-    square = None
+    square = classes = None
     if isinstance(source, SampleSet):
         samples = _of_given_set(source, reader)
     else:
@@ -157,6 +182,7 @@ def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSa
         is_folder = contents.listing is not None and contents.roles is None
         contents = with_people(contents, replace(reader, pattern=None) if is_folder else reader)
         samples, array = sample_set(contents, reader), contents.features
+        classes = _classes(contents, samples.labels)
         is_table = contents.roles is not None and not contents.roles.table.is_archive
         if (
             array is not None
@@ -172,7 +198,7 @@ def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSa
         samples.provenance, inputs=hashes | dict(samples.provenance.inputs), notes=notes
     )
     read = ReadSamples(
-        replace(samples, name=name, provenance=provenance), tuple(reader.readings), square
+        replace(samples, name=name, provenance=provenance), tuple(reader.readings), square, classes
     )
     reader.notes.clear()
     reader.readings.clear()

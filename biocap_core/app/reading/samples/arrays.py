@@ -15,7 +15,7 @@ from biocap_core.app.reading.roster import Roster
 from biocap_core.app.reading.samples.reader import Contents, SampleReader
 from biocap_core.app.reading.tables import Field, Table
 from biocap_core.app.reading.tables.frames import archive_contents, archive_table
-from biocap_core.app.reading.tables.ids import as_texts, plain_whole_numbers
+from biocap_core.app.reading.tables.ids import as_texts
 from biocap_core.app.reading.vocabulary import SAMPLE_ARRAYS, SAMPLE_ID_ARRAY, SIDES_AND_ATTACKS
 from biocap_core.errors import InputError
 
@@ -58,22 +58,10 @@ def array_contents(
                 f"{len(features):,} samples in {roles['features'].title}"
             )
     roster = Roster.of_roles(roles, len(features))
-    if reader.is_one_side:
-        roster = _with_class_names(roster, roles)
     reader.account_for(roles, layout)
     return Contents(
         source, roster, features, masks, roles=roles, is_attack=attack_rows(roles, reader)
     )
-
-
-def _with_class_names(roster: Roster, roles: Roles) -> Roster:
-    """With the people by name, where their numbers are places in a list that each file has."""
-    roles.follow([Usual("class names", names.CLASS_LIST_NAMES, contents.distinct, "any")])
-    if "class names" not in roles or roster.people is None:
-        return roster
-    by_place = {str(place): name for place, name in enumerate(roles["class names"].texts)}
-    people = [by_place.get(person, person) for person in plain_whole_numbers(roster.people)]
-    return replace(roster, people=np.array(people, object))
 
 
 def _describing(roles: Roles) -> list[Field]:

@@ -25,8 +25,6 @@ from biocap_core.errors import InputError
 if TYPE_CHECKING:
     from biocap_core.app.reading.samples.reader import SampleReader
 
-_MOST_OTHER_FOLDERS = 4
-
 
 @dataclass
 class Listing:
@@ -174,10 +172,9 @@ def _sides_of(parts: Sequence[str]) -> np.ndarray | None:
     distinct = set(parts)
     if not any(word in part.casefold() for part in distinct for word in PROTOCOL_WORDS):
         return None
-    side_of = {part: side_in(part) or "" for part in distinct}
+    side_of = {part: side_in(part) for part in distinct}
     # Beside people or files of other names, these are names too.
-    others = [part for part, side in side_of.items() if not side]
-    if len(others) > _MOST_OTHER_FOLDERS or not {"gallery", "probe"} <= set(side_of.values()):
+    if set(side_of.values()) - {""} != {"gallery", "probe"}:
         return None
     return np.array([side_of[part] for part in parts], object)
 

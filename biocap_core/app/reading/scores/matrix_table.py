@@ -32,7 +32,8 @@ _PROBE_NAMES = names.ANY_ROLE_NAME["probe"] | names.ANY_ROLE_NAME["probe_subject
 _SUBJECT_NAMES = names.ANY_ROLE_NAME["probe_subject"] | names.SUBJECT_NAMES
 # These may be somebody's name or initials.
 _FACT_WORDS = names.CIRCUMSTANCES - {"cam", "ms", "sec"}
-_OUTCOME_WORDS = names.OUTCOME_WORDS | {"time"}
+_FACT_WORDS |= names.VALUE_NAMES | names.RANK_NAMES
+_OUTCOME_WORDS = names.OUTCOME_WORDS | names.joined("max min true is match ms s")
 
 
 def table_matrix(table: Table, request: Request) -> Comparisons:
@@ -117,7 +118,9 @@ def _roles(table: Table, request: Request) -> Roles:
 
 def _is_named_as_fact(column: Field) -> bool:
     words = names.words(column.name.rstrip(digits))
-    return bool(_FACT_WORDS.intersection(words[-1:]) or _OUTCOME_WORDS.intersection(words))
+    # Best may be a surname, and Max a first name.
+    is_outcome = _OUTCOME_WORDS.issuperset(words) and not names.OUTCOME_WORDS.isdisjoint(words)
+    return is_outcome or not _FACT_WORDS.isdisjoint(words[-1:])
 
 
 def _row_ids(roles: Roles) -> list[Field]:

@@ -53,10 +53,10 @@ def in_one_order(
 
 
 def _refuse_fresh_index(given: Field, wanted: Field, sources: str) -> None:
-    """pandas numbers the rows of a new table from 0, whatever they were called in the old one."""
+    """Rows are often numbered afresh, as by pandas. Only a name that both share says otherwise."""
     for column in (given, wanted):
-        is_fresh = column.texts.tolist() == list(map(str, range(len(column.cells))))
-        if column.key in names.INDEX_NAMES and is_fresh:
+        is_fresh = (np.diff(pd.to_numeric(column.texts, errors="coerce")) == 1).all()
+        if is_fresh and (column.key in names.INDEX_NAMES or given.key != wanted.key):
             raise InputError(
                 f"{sources} have their rows' numbers in different orders; if those number the "
                 "trials, call that column `trial` in both, and if the files are in one order, pass "

@@ -129,8 +129,10 @@ def _without_summaries(roles: Roles, request: Request) -> Table:
     """The table without the rows that a spreadsheet computed, and that a word beside them names."""
     is_summary = np.zeros(roles.table.height, bool)
     for column in (column for column in roles.free if not column.is_typed):
-        is_named = column.labels.categories.map(name_key).isin(STATISTICS)
-        is_summary |= (is_named & (np.bincount(column.labels.codes) == 1))[column.labels.codes]
+        keys = column.labels.categories.map(name_key)
+        is_named = keys.isin(STATISTICS) & (np.bincount(column.labels.codes) == 1)
+        if not set(keys[is_named]) <= {"max", "min"}:  # Alone, those may be people.
+            is_summary |= is_named[column.labels.codes]
     if not is_summary.any():
         return roles.table
     note = f"{roles.table.name}: rows that are named as a mean or the like were left out"

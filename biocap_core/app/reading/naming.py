@@ -40,7 +40,8 @@ def with_labels(
         facts[fact] = np.where(
             rows >= 0, values[rows], facts.get(fact, None if fact == "people" else "")
         )
-    return Roster(ids, **facts, has_ids=has_ids), rows
+    categories = roster.categories | {name: at[rows] for name, at in labels.categories.items()}
+    return Roster(ids, **facts, has_ids=has_ids, categories=categories), rows
 
 
 def rows_by_name(roster: Roster, labels: Labels) -> np.ndarray | None:

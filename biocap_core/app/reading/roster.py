@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from biocap_core.app.reading.tables.ids import name_key, plain_settings
 
 #: What a roster may know of each sample.
 FACTS = ("people", "settings", "groups", "sides")
+_MOST_CATEGORIES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ class Roster:
         ``"gallery"``, ``"probe"``, or ``""`` for a sample that takes no part.
     has_ids
         False if the samples have none, and the ``ids`` are their places from 0.
+    categories
+        For each column of a few values that has no role: its name, and a number for each value.
     """
 
     ids: np.ndarray
@@ -43,6 +46,7 @@ class Roster:
     groups: np.ndarray | None = None
     sides: np.ndarray | None = None
     has_ids: bool = True
+    categories: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def numbered(cls, count: int, people: np.ndarray | None = None) -> Self:
@@ -59,6 +63,7 @@ class Roster:
             settings=None if settings is None else plain_settings(settings),
             groups=roles.texts("group"),
             sides=_sides(roles),
+            categories=_categories(roles, count),
         )
 
     def __len__(self) -> int:
@@ -94,7 +99,8 @@ class Roster:
     def take(self, which: np.ndarray) -> Self:
         """These samples alone."""
         facts = {fact: values[which] for fact, values in self.facts.items()}
-        return replace(self, ids=self.ids[which], **facts)
+        categories = {name: codes[which] for name, codes in self.categories.items()}
+        return replace(self, ids=self.ids[which], categories=categories, **facts)
 
     def places_of(self, other: Roster) -> np.ndarray:
         """The place here of each of the other's samples, or −1. IDs that repeat name no sample."""
@@ -121,6 +127,13 @@ def _index(ids: np.ndarray) -> pd.Index:
 def _places(known: np.ndarray, sought: np.ndarray) -> np.ndarray:
     index = _index(known)
     return index.get_indexer(_index(sought)) if index.is_unique else np.full(len(sought), -1)
+
+
+def _categories(roles: Roles, count: int) -> dict[str, np.ndarray]:
+    # Bits that were not chosen as features may be thousands, so text comes first.
+    columns = sorted(roles.free, key=lambda column: (column.is_numeric, column.key))
+    columns = [c for c in columns if c.shape == (count,) and contents.ids(c) and len(c.words) > 1]
+    return {column.option_name: column.labels.codes for column in columns[:_MOST_CATEGORIES]}
 
 
 def _sides(roles: Roles) -> np.ndarray | None:

@@ -838,3 +838,19 @@ def forgeries_among_the_trials():
     forged = chosen().query("label == 1").assign(signature="forged", probe=lambda t: t.probe + "f")
     save(pd.concat([chosen().assign(signature="genuine"), forged]))
     return Case("s.csv --trials", right=counts(chosen()))
+
+
+@fault
+def candidates_in_a_row_for_each_probe():
+    scores = np.random.default_rng(0).normal(size=(40, 40)) + 3 * np.eye(40)
+    pd.DataFrame(np.argsort(-scores)[:, :10]).to_csv("s.csv")
+    return Case("s.csv", check="ids-as-scores")
+
+
+@fault
+def people_numbered_again_at_each_site():
+    vectors = np.random.default_rng(0).normal(size=(12, 64))[OWNERS]
+    vectors += np.random.default_rng(1).normal(size=vectors.shape)
+    table = pd.DataFrame(vectors).add_prefix("v")
+    table = table.assign(person=OWNERS % 6, site=np.where(OWNERS < 6, "north", "south"))
+    return of_samples(table, right=1, check="shared-names")

@@ -238,3 +238,25 @@ def test_a_number_in_column_is_a_position_even_where_it_is_a_heading():
     assert read("s.csv --samples --column ignore=1 --matcher euclidean").matchers[0].read()[
         0, 0
     ] == pytest.approx(-np.linalg.norm(faults.VECTORS[1, 1:4] - faults.VECTORS[0, 1:4]))
+
+
+@pytest.mark.parametrize("noise", [0.3, 1, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_same_people_at_two_sites_or_in_clusters_are_no_stop(noise, seed):
+    rng, owners = np.random.default_rng(seed), np.repeat(np.arange(30), 6)
+    site = np.arange(len(owners)) % 2
+    vectors = rng.normal(size=(30, 16))[owners] + noise * rng.normal(size=(len(owners), 16))
+    table = pd.DataFrame(vectors + 5 * site[:, None] * (seed > 0)).add_prefix("v")
+    cluster = np.where(vectors[:, 0] > 0, "a", "b")
+    faults.save(table.assign(person=owners, site=np.where(site, "north", "south"), half=cluster))
+    assert read("s.csv --samples").gallery_size == 30
+
+
+def test_people_numbered_again_at_each_site_are_seen_in_labels_too():
+    faults.people_numbered_again_at_each_site()
+    table = pd.read_csv("s.csv")
+    np.save("x.npy", table.filter(like="v"))
+    faults.save(table[["person", "site"]], "people.csv")
+    line, way = "x.npy --samples --labels people.csv", "--column person=person --column person=site"
+    assert way in stop_of(line)
+    assert read(f"{line} {way}").gallery_size == 12

@@ -148,6 +148,13 @@ _CHECKS = (
         {scores.AllScored: scores.wrong_way_up},
     ),
     Check(
+        "ids-as-scores",
+        "whole numbers that never tie in a search, and put the mates no higher than chance",
+        "a row for each candidate",
+        "those numbers are scores, and the matcher is that poor",
+        {scores.Scored: scores.ids_as_scores},
+    ),
+    Check(
         "empty-cells",
         "a matrix that lacks most non-mated pairs, or over a quarter of them and few mated ones",
         "`--trials`",
@@ -174,6 +181,13 @@ _CHECKS = (
         "`--transpose`",
         "each row is a sample",
         {ReadSamples: samples.samples_in_columns},
+    ),
+    Check(
+        "shared-names",
+        "embeddings whose people match within each `site`, or the like, and not across",
+        "`--column person=NAME` for both columns",
+        "a name is one person throughout",
+        {ReadSamples: samples.shared_names},
     ),
     Check(
         "packed-bits",

@@ -19,6 +19,8 @@ from biocap_core.app.reading.tables.parquet import PARQUET_SUFFIXES
 from biocap_core.capacity.screening import Screened
 from biocap_core.data import SampleSet, first_seen_codes
 
+_PEOPLE_CHECKED = 300
+
 
 @dataclass(frozen=True, eq=False)
 class SampleFiles:
@@ -82,6 +84,43 @@ def samples_in_columns(read: ReadSamples) -> Findings:
             f"{read.samples.name}: has as many columns as rows, and the labels fit the columns far "
             "better; if each column is a sample, pass --transpose"
         )
+
+
+def shared_names(read: ReadSamples) -> Findings:
+    """One name on two people, as when each site numbers its people from 1."""
+    people = [file.roles["person"] for file in read.readings if "person" in file.roles]
+    for column, codes in read.categories.items():
+        if _are_strangers_across(read.samples, codes):
+            named_by = [*(people[0] if people else ["NAME"]), column]
+            yield Doubt(
+                f"{read.samples.name}: one person's samples are alike within each {column!r}, and "
+                "as unlike as strangers' from one to another; if a name is somebody else in each, "
+                f"pass {' '.join(column_option('person', name) for name in named_by)}"
+            )
+
+
+def _are_strangers_across(samples: SampleSet, category: np.ndarray) -> bool:
+    """Whether people who have two samples in each of two categories match only within them."""
+    table = pd.DataFrame({"person": samples.person, "category": category})
+    twos = table.groupby(["person", "category"]).head(2)
+    twos = twos[twos.duplicated(keep=False)].sort_values(["person", "category"], kind="stable")
+    fours = twos.groupby("person").head(4)
+    fours = fours[fours.groupby("person").person.transform("size") == 4].head(4 * _PEOPLE_CHECKED)
+    if len(fours) < 4 * 5:
+        return False
+    features = pd.DataFrame(np.asarray(samples.features[fours.index], float))
+    # A category may shift its samples, or be a cluster of them. Each centring clears one of those.
+    for centre in (features.groupby(fours.category.to_numpy()).transform("mean"), features.mean()):
+        vectors = (features - centre).to_numpy(copy=True)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-300)
+        vectors = vectors.reshape(-1, 4, vectors.shape[1])
+        cosines = vectors @ vectors.transpose(0, 2, 1)
+        within = min(cosines[:, 0, 1].mean(), cosines[:, 2, 3].mean())
+        across = cosines[:, :2, 2:].mean(axis=(1, 2))
+        error = cosines[:, :2, 2:].std() / math.sqrt(len(across))
+        if not across.mean() < within / 5 or across.mean() + 4 * error > within:
+            return False
+    return True
 
 
 def parts_as_data_sets(files: SampleFiles) -> Findings:

@@ -164,6 +164,27 @@ def _lean_of_ranks(matcher: Matcher, mates: np.ndarray) -> tuple[float, float]:
     return (float(np.mean(offsets)), sum(offsets) / np.sqrt(variance)) if variance else (0, 0)
 
 
+def ids_as_scores(scored: Scored) -> Findings:
+    """Whole numbers that never tie in a search, and know nothing of the mates, name candidates."""
+    matcher, scores = scored.matcher, scored.scores
+    if scored.is_settled or scored.mates is None or matcher.kind != "scores":
+        return
+    if len(scores) < 20 or scores.shape[1] < 3 or not np.all(scores[:, 0] % 1 == 0):
+        return
+    # Search libraries pad a short list with -1.
+    ordered = np.sort(np.where(scores >= 0, scores, np.nan), axis=1)
+    steps = np.diff(ordered, axis=1)
+    if np.isnan(ordered).mean() > 0.5 or np.any((steps == 0) | (steps % 1 > 0)):
+        return
+    offset, deviations = _lean(scored)
+    if offset > -0.3 and abs(deviations) < 3:
+        yield Doubt(
+            f"{scored.source}: {matcher.name} has whole numbers that never tie, and puts the mates "
+            "no higher than chance; if they name the candidates, give a row to each, under the "
+            "header probe,candidate,rank"
+        )
+
+
 def empty_cells(scored: Scored) -> Findings:
     """Rivals that were never compared cannot beat the mate, which makes rank-1 far too high."""
     matcher, is_mate = scored.matcher, scored.is_mate

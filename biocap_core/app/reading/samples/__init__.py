@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -62,12 +62,15 @@ class ReadSamples:
         An array whose shape does not tell which axis has the samples, and the person in each.
     classes
         An archive's list of names, if its people are numbered by their places in that.
+    categories
+        Of embeddings, as in `Roster`.
     """
 
     samples: SampleSet
     readings: tuple[FileReading, ...]
     square: tuple[np.ndarray, np.ndarray] | None = None
     classes: np.ndarray | None = None
+    categories: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def named_sample_sources(data: Any) -> dict[str, SampleSource]:
@@ -175,6 +178,7 @@ def looks_like_samples(data: Any) -> bool:
 def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSamples:
     """One source, with the hashes of its files and the notes that the reader has gathered."""
     square = classes = None
+    categories = {}
     if isinstance(source, SampleSet):
         samples = _of_given_set(source, reader)
     else:
@@ -183,6 +187,8 @@ def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSa
         contents = with_people(contents, replace(reader, pattern=None) if is_folder else reader)
         samples, array = sample_set(contents, reader), contents.features
         classes = _classes(contents, samples.labels)
+        if samples.row_numbers is not None and not samples.image_shape and reader.labelled:
+            categories = contents.roster.take(samples.row_numbers - 1).categories
         is_table = contents.roles is not None and not contents.roles.table.is_archive
         if (
             array is not None
@@ -197,9 +203,8 @@ def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSa
     provenance = replace(
         samples.provenance, inputs=hashes | dict(samples.provenance.inputs), notes=notes
     )
-    read = ReadSamples(
-        replace(samples, name=name, provenance=provenance), tuple(reader.readings), square, classes
-    )
+    samples = replace(samples, name=name, provenance=provenance)
+    read = ReadSamples(samples, tuple(reader.readings), square, classes, categories)
     reader.notes.clear()
     reader.readings.clear()
     return read

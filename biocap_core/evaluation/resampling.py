@@ -4,12 +4,14 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
+from threading import Lock
 from typing import Self
 
 import numpy as np
 from scipy import special
 
-from biocap_core.evaluation.intervals import Estimate
+from biocap_core.evaluation.intervals import Estimate, percentiles
 
 RESAMPLES = 2000
 # More people than this are resampled in lots, which keeps the variance and bounds the cost.
@@ -18,12 +20,24 @@ _MOST_LOTS = 1000
 _FEW_PEOPLE = 30
 
 
-@lru_cache(maxsize=4)
-def _drawn(people: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.random.Generator]:
-    """Each person's lot, the lots' weights, and the generator after that. Most rates share them."""
-    rng = np.random.default_rng(seed)
-    lots = rng.permutation(people) % _MOST_LOTS
-    return lots, rng.exponential(size=(min(people, _MOST_LOTS), RESAMPLES)), rng
+class _Draws:
+    """Each person's lot, the lots' weights, and those of imaginary people. Rates share them."""
+
+    def __init__(self, people: int, seed: int) -> None:
+        self._rng, self._lock = np.random.default_rng(seed), Lock()
+        self.lots = self._rng.permutation(people) % _MOST_LOTS
+        self.weights = self._rng.exponential(size=(min(people, _MOST_LOTS), RESAMPLES))
+        self._halves: list[np.ndarray] = []
+
+    def halves(self, place: int) -> np.ndarray:
+        """The weights of the pair of half people at this place, from 0."""
+        with self._lock:
+            while len(self._halves) <= place:
+                self._halves.append(self._rng.gamma(0.5, size=(2, RESAMPLES)))
+        return self._halves[place]
+
+
+_drawn = lru_cache(maxsize=4)(_Draws)
 
 
 class PersonWeights:
@@ -38,11 +52,11 @@ class PersonWeights:
 
     def __init__(self, records: np.ndarray, seed: int) -> None:
         present = np.flatnonzero(records.any(axis=0))
-        lots, self._weights, rng = _drawn(len(present), seed)
-        self._rng = copy.deepcopy(rng)
+        self._draws, self._halves_taken = _drawn(len(present), seed), count()
+        self._weights = self._draws.weights
         self._lot = np.zeros(records.shape[1], np.intp)
         in_order = present[np.lexsort(records[:, present])]
-        self._lot[in_order] = lots
+        self._lot[in_order] = self._draws.lots
 
     def of(self, people: np.ndarray) -> Self:
         """The same weights, for a rate that numbers these ``people`` from 0."""
@@ -68,7 +82,7 @@ class PersonWeights:
 
         They are Jeffreys' prior, which keeps an interval from closing when no error was seen.
         """
-        return self._rng.gamma(0.5, size=(2, RESAMPLES))
+        return self._draws.halves(next(self._halves_taken))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +140,7 @@ def estimate(
     tail, people = 0.025, max(people, 2)
     if people < _FEW_PEOPLE:
         tail = special.ndtr(special.stdtrit(people - 1, tail) * np.sqrt(people / (people - 1)))
-    ends = np.quantile(resampled, [tail, 1 - tail])
-    ends += (widening(family, people) - 1) * (ends - np.median(resampled))
-    low, high = np.clip(ends, lowest, 1)
+    low, median, high = percentiles(resampled, tail, 0.5, 1 - tail)
+    excess = widening(family, people) - 1
+    low, high = (min(max(end + excess * (end - median), lowest), 1) for end in (low, high))
     return Estimate(float(value), (float(min(low, value)), float(max(high, value))))

@@ -27,6 +27,7 @@ from biocap_core.plots import MANY_LINES, STYLE, as_typed, literal
 # Words stay words, which can be edited; and the same figure gives the same file.
 _STYLE = STYLE | {"axes.prop_cycle": MANY_LINES, "svg.fonttype": "none", "svg.hashsalt": GENERATOR}
 _STYLE |= {"figure.constrained_layout.use": False}
+_STYLE |= {"axes.titley": 1.0}  # Or each drawing measures the axes to find room for a title.
 _STYLE |= {"pdf.fonttype": 42}  # Journals refuse Matplotlib's usual Type 3 fonts.
 # STIX goes with a paper's Times, and is embedded in a quarter of the time that DejaVu takes.
 _PDF_FONTS = ["STIXGeneral", "DejaVu Sans"]

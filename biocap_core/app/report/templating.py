@@ -15,7 +15,7 @@ _MAX_UNBROKEN_WIDTH = 14
 
 def slug(heading: str) -> str:
     """``The paper's figures`` as ``the-papers-figures``."""
-    return re.sub(r"\W+", "-", heading.lower().replace("'", ""))
+    return re.sub(r"\W+", "-", heading.lower().replace("'", "")).strip("-")
 
 
 @cache

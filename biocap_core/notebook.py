@@ -124,7 +124,8 @@ def say(text: str) -> None:
     >>> say(f"Rank-1 is **{45 / 50:.0%}**.")
     <IPython.core.display.Markdown object>
     """
-    display(Markdown(inspect.cleandoc(text)))
+    # A sentence may wrap just before its last number, which Markdown would take for a list.
+    display(Markdown(re.sub(r"(?<=[\w,])\n(?=\d+\. )", " ", inspect.cleandoc(text))))
 
 
 def record(**figures: float | str | None) -> None:

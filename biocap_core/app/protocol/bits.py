@@ -42,11 +42,16 @@ def valid_share(samples: SampleSet) -> float:
 def is_evenly_spread(features: np.ndarray) -> bool:
     """Whether whole numbers spread evenly over all the values of their width, as packed bits do."""
     values = features[:200].ravel().astype(float)
-    if values.size < 400 or (values % 1).any():
+    if values.size < 64 or (values % 1).any():
         return False
     span = 2.0 ** _width(features)
+    # Few measurements reach across 32 bits, so long words need less evidence than bytes.
+    is_long = span > 2**16
+    if values.size < 400 and not is_long:
+        return False
     lowest = -span / 2 if values.min() < 0 else 0
-    return bool(np.histogram(values, 8, (lowest, lowest + span))[0].min() >= values.size / 12)
+    fewest = np.histogram(values, 8, (lowest, lowest + span))[0].min()
+    return bool(fewest >= values.size / (40 if is_long else 12))
 
 
 def _width(numbers: np.ndarray) -> int:

@@ -41,7 +41,7 @@ def score_trials(
     sets = same_samples([samples for encoded in inputs for samples, _ in encoded])
     request.notes.extend(ask([SameSamples(sets)], request.accepted))
     codes, ids = pd.factorize(np.concatenate([key.probes, key.mates]))
-    rows = rows_by_id(sets[0].sample_names, ids)
+    rows = rows_by_id(sets[0].sample_names or _row_numbers(sets[0], ids, key, request), ids)
     first, second = np.split(rows[codes], 2)
     is_unscored = (first < 0) | (second < 0)
     _check_listed_samples(key, ids[rows < 0], is_unscored, sets[0], request)
@@ -89,6 +89,20 @@ def score_trials(
     )
     provenance = joined_provenance(sets, request.notes, trials.provenance.compared)
     return replace(trials, provenance=provenance), recipes
+
+
+def _row_numbers(samples: SampleSet, ids: np.ndarray, key: Truth, request: Request) -> list[str]:
+    """For samples without IDs, their rows as the key counts them: from 0 or from 1."""
+    if samples.row_numbers is None or not all(map(str.isdecimal, ids)):
+        return []
+    if "0" not in ids and str(samples.row_numbers.max()) not in ids:
+        raise InputError(
+            f"{key.source}: its numbers could count the rows of {samples.name} from 0 or from 1; "
+            "pass --labels FILE, with a column `id` that has each row's number"
+        )
+    first = int("0" not in ids)
+    request.notes.append(f"The IDs of {key.source} were taken as rows of samples, from {first}.")
+    return [str(number - 1 + first) for number in samples.row_numbers]
 
 
 def _check_listed_samples(

@@ -22,7 +22,7 @@ def attack_rows(roles: Roles, reader: Reader) -> np.ndarray | None:
     Any other such row stops the run, unless the probes are new ones for a model to decide.
     """
     kinds = {column: _attack_types(column) for column in roles.all("attack")}
-    kinds |= {column: _third_labels(column) for column in roles.all("mated")}
+    kinds |= {column: _third_labels(column, roles) for column in roles.all("mated")}
     masks = [
         np.asarray(column.labels.isin(named))
         for column, of_column in kinds.items()
@@ -63,8 +63,10 @@ def _attack_types(column: Field) -> list[str]:
     ]
 
 
-def _third_labels(column: Field) -> list[str]:
-    if column.is_numeric and (column.key in (*names.GRADE_NAMES, "score") or not column.name):
+def _third_labels(column: Field, roles: Roles) -> list[str]:
+    if column.is_numeric and (
+        column.key in (*names.GRADE_NAMES, "score") or roles.layout == "TREC's"
+    ):
         return []  # Further numbers are grades.
     if not contents.labels(column):
         raise InputError(

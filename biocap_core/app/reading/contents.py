@@ -161,9 +161,11 @@ def grades(field: Field) -> bool:
 def attack_types(field: Field) -> bool:
     """Words such as ``bona fide`` and ``replay``."""
     keys = _keys(field)
-    has_attack = bool(keys & names.ATTACK_WORDS)
+    if keys & {"real", "live", "genuine"}:
+        keys = keys.union(*map(names.words, field.words))
+        return not keys.isdisjoint(names.ATTACK_WORDS | names.ARTEFACT_WORDS | {"bonafide"})
     are_known = keys <= names.ATTACK_WORDS | names.BONA_FIDE_WORDS
-    return "bonafide" in keys or (has_attack and (are_known or bool(keys & {"real", "live"})))
+    return "bonafide" in keys or (are_known and bool(keys & names.ATTACK_WORDS))
 
 
 def some_sides(field: Field) -> bool:
@@ -175,8 +177,11 @@ def both_sides(field: Field) -> bool:
     """Words for the gallery and for probes, or a sure word for either beside one other."""
     keys = _keys(field)
     sides = {names.SIDE_OF_WORD.get(key) if len(key) > 2 else None for key in keys}
-    has_sure_word = len(keys - {"train"}) == 2 and not keys.isdisjoint(names.PROTOCOL_WORDS)
-    return has_sure_word or sides - {""} == {"gallery", "probe"}
+    sure_words = names.PROTOCOL_WORDS | names.LOOSE_PROTOCOL_WORDS
+    has_sure_word = len(keys - {"train"}) == 2 and not keys.isdisjoint(sure_words)
+    # Among many other words, these would be people's names.
+    has_both = sides >= {"gallery", "probe"} and (None not in sides or len(keys) <= 5)
+    return has_sure_word or has_both
 
 
 def traits(field: Field) -> bool:

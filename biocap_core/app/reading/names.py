@@ -59,20 +59,24 @@ _GALLERY_WORDS |= joined("registration register registered distractor distractor
 _GALLERY_WORDS |= joined("boundingboxtest")  # Market-1501's
 _PROBE_WORDS = joined("probe query queries q test search", "- s")
 _PROBE_WORDS |= joined("verification verify identification identify authentication")
+_PROBE_WORDS |= joined("prob prb questioned")
 #: The side that each word stands for. Samples for training are on neither.
 SIDE_OF_WORD = dict.fromkeys(_GALLERY_WORDS, "gallery") | dict.fromkeys(_PROBE_WORDS, "probe")
 SIDE_OF_WORD |= dict.fromkeys(joined("train training val valid validation dev"), "")
+SIDE_OF_WORD |= dict.fromkeys(joined("background cohort ubm world"), "")
 SIDE_OF_WORD |= dict.fromkeys(joined("boundingboxtrain gtbbox gtquery"), "")
 #: The words that tell of a protocol wherever they stand.
 PROTOCOL_WORDS = joined(
     "gallery enrol enroll enrolled enrolment enrollment probe probes query queries"
 )
+#: As one of a column's two values, these may tell of one too.
+LOOSE_PROTOCOL_WORDS = joined("reference template known")
 #: Columns of flags, by the side that they are true for.
 SIDE_OF_FLAG = {
     start + word: side
     for start in ("", "is", "in", "for")
     for word, side in (SIDE_OF_WORD | {"template": "gallery"}).items()
-    if side and len(word) > 2 and word not in ("test", "registered")
+    if side and len(word) > 2 and word not in ("test", "registered", "prob")
 }
 
 
@@ -208,7 +212,9 @@ MATED_NAMES = GRADE_NAMES | MATCH_NAMES
 MATED_NAMES |= joined(
     "- is", "mate mated genuine same sameperson samespeaker sameid target targettype"
 )
-MATED_NAMES |= joined("label labels lab truth groundtruth gt y ytrue truelabel class")
+MATED_NAMES |= joined(
+    "label labels lab truth groundtruth gt y ytrue truelabel class actual actuals"
+)
 NON_MATED_NAMES = joined("- is", "impostor imposter nonmate nonmated nonmatch nontarget different")
 #: Cells that say what they mean under any heading.
 VERDICTS = dict.fromkeys(
@@ -238,6 +244,8 @@ ATTACK_NAMES |= joined("- is", "forgery forged forgerytype morph morphed deepfak
 BONA_FIDE_NAMES = joined("- is probeis", "bonafide live") | joined("liveness isreal")
 ATTACK_WORDS = joined("spoof spoofed attack fake replay morph deepfake print photo")
 ATTACK_WORDS |= joined("forged forgery skilledforgery silicone synthetic tts voiceclone")
+#: These name attacks only beside a word such as ``live``: a real face may wear a mask.
+ARTEFACT_WORDS = joined("mask printed skilled gelatin gelatine latex playdoh glue woodglue ecoflex")
 BONA_FIDE_WORDS = joined("- bonafide bf real live genuine authentic licit normal human noattack")
 BONA_FIDE_WORDS |= joined("original skin randomforgery")
 BONA_FIDE_WORDS |= joined("zeroeffort impostor imposter target nontarget")

@@ -854,3 +854,49 @@ def people_numbered_again_at_each_site():
     table = pd.DataFrame(vectors).add_prefix("v")
     table = table.assign(person=OWNERS % 6, site=np.where(OWNERS < 6, "north", "south"))
     return of_samples(table, right=1, check="shared-names")
+
+
+@fault
+def the_people_of_the_nearest_samples():
+    pd.DataFrame(OWNERS[np.argsort(-COSINES)[:, 1:11]]).to_csv("s.csv")
+    return Case("s.csv", check="ids-as-scores")
+
+
+@fault
+def zeros_for_pairs_that_were_not_compared():
+    is_compared = IS_MATED | (NOISE.reshape(36, 12) < 0.3)
+    pd.DataFrame(np.where(is_compared, SCORES + 9, 0), SAMPLES, PEOPLE).to_csv("s.csv")
+    right = 36, is_compared.sum() - 36
+    return Case("s.csv --pattern {person}_*", right, check="empty-cells")
+
+
+@fault
+def visits_beside_named_features():
+    table = pd.DataFrame(VECTORS, columns=[f"size_{letter}" for letter in "abcdefghijklmnopqrst"])
+    table = table.assign(person=PEOPLE[OWNERS], visit=np.arange(36) % 3 + 1)
+    return of_samples(table, right=by_cosine())
+
+
+@fault
+def attacks_in_the_users_own_words():
+    attacks = search()[:48].assign(probe=lambda t: t.probe + "x", score=3.5, kind="printed photo")
+    save(pd.concat([search().assign(kind="real"), attacks]))
+    return Case("s.csv", rank1())
+
+
+@fault
+def sides_beside_an_unknown_word():
+    table = embeddings().assign(kind=np.tile(["gallery", "probe", "spare"], 12))
+    return of_samples(table, right=by_cosine())
+
+
+@fault
+def a_few_words_of_64_bits():
+    return of_samples(
+        {"X": np.packbits(BITS, axis=1).view(np.uint64), "y": OWNERS}, check="packed-bits"
+    )
+
+
+@fault
+def copies_that_were_rounded():
+    return of_samples(pd.concat([embeddings(), embeddings().round(3)]), check="duplicates")

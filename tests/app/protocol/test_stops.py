@@ -260,3 +260,51 @@ def test_people_numbered_again_at_each_site_are_seen_in_labels_too():
     line, way = "x.npy --samples --labels people.csv", "--column person=person --column person=site"
     assert way in stop_of(line)
     assert read(f"{line} {way}").gallery_size == 12
+
+
+def test_a_weak_matcher_with_long_whole_scores_is_no_stop():
+    scores = np.random.default_rng(0).normal(1e6, 1e5, (40, 40)).round()
+    assert np.array_equal(read_scores(scores).matchers[0].read(), scores)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_zeros_below_a_matchers_own_threshold_are_scores(seed):
+    scores = np.random.default_rng(seed).normal(size=(60, 60)) + 3 * np.eye(60)
+    assert read_scores(np.where(scores > 1.5, scores + 9, 0)).gallery_size == 60
+
+
+def test_mated_and_non_mated_scores_may_each_be_a_matrix():
+    mated, others = faults.SCORES[faults.IS_MATED], faults.SCORES[~faults.IS_MATED]
+    np.savez("s.npz", genuine=mated.reshape(12, 3), impostor=others.reshape(12, -1))
+    assert headline(read("s.npz")) == (36, 396)
+
+
+def test_candidates_beside_their_scores_are_not_taken_for_a_matrix():
+    nearest = np.argsort(-faults.SCORES)[:, :8]
+    table = pd.DataFrame(nearest).add_prefix("id_")
+    table = table.join(pd.DataFrame(-np.sort(-faults.SCORES)[:, :8]).add_prefix("score_"))
+    table.to_csv("s.csv", index_label="probe")
+    assert "probe,candidate,score" in stop_of("s.csv")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_key_may_give_the_rows_of_a_bare_array(first):
+    np.save("x.npy", faults.VECTORS)
+    one, other = np.triu_indices(36, 1)
+    key = pd.DataFrame({"idx1": one + first, "idx2": other + first})
+    faults.save(key.assign(same=faults.OWNERS[one] == faults.OWNERS[other]), "key.csv")
+    (trials,) = read("x.npy --samples --truth key.csv --matcher cosine").matchers
+    units = faults.VECTORS / np.linalg.norm(faults.VECTORS, axis=1, keepdims=True)
+    assert np.allclose(np.sort(trials.read()), np.sort((units @ units.T)[one, other]), atol=1e-6)
+
+    faults.save(pd.read_csv("key.csv").query("idx1 > 1 and idx2 < 35"), "key.csv")
+    assert "from 0 or from 1" in stop_of("x.npy --samples --truth key.csv --matcher cosine")
+
+
+def test_a_key_without_a_header_may_have_a_third_label_as_a_number():
+    table = faults.with_morphs().assign(label=lambda t: t.label.mask(t.word == "A17", 2))
+    faults.save(table, "s.txt", "probe gallery score")
+    faults.save(table, "key.txt", "probe gallery label")
+    line = "s.txt --truth key.txt --column mated=3"
+    assert "--ignore 2" in stop_of(line)
+    assert headline(read(f"{line} --ignore 2")) == faults.counts(faults.chosen())

@@ -149,16 +149,16 @@ _CHECKS = (
     ),
     Check(
         "ids-as-scores",
-        "whole numbers that never tie in a search, and put the mates no higher than chance",
+        "whole numbers that look like IDs, and put the mates no higher than chance",
         "a row for each candidate",
         "those numbers are scores, and the matcher is that poor",
         {scores.Scored: scores.ids_as_scores},
     ),
     Check(
         "empty-cells",
-        "a matrix that lacks most non-mated pairs, or over a quarter of them and few mated ones",
+        "a matrix with nothing or 0 for most non-mated pairs, or a quarter and few mated ones",
         "`--trials`",
-        "every pair was compared, and an empty cell is a failure",
+        "every pair was compared, and an empty cell or a 0 is what the matcher gave",
         {scores.Scored: scores.empty_cells},
     ),
     Check(

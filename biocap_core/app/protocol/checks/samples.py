@@ -91,11 +91,14 @@ def shared_names(read: ReadSamples) -> Findings:
     people = [file.roles["person"] for file in read.readings if "person" in file.roles]
     for column, codes in read.categories.items():
         if _are_strangers_across(read.samples, codes):
-            named_by = [*(people[0] if people else ["NAME"]), column]
+            way = "add it to their names"
+            if people:
+                options = (column_option("person", name) for name in (*people[0], column))
+                way = f"pass {' '.join(options)}"
             yield Doubt(
                 f"{read.samples.name}: one person's samples are alike within each {column!r}, and "
                 "as unlike as strangers' from one to another; if a name is somebody else in each, "
-                f"pass {' '.join(column_option('person', name) for name in named_by)}"
+                f"{way}"
             )
 
 
@@ -118,7 +121,8 @@ def _are_strangers_across(samples: SampleSet, category: np.ndarray) -> bool:
         within = min(cosines[:, 0, 1].mean(), cosines[:, 2, 3].mean())
         across = cosines[:, :2, 2:].mean(axis=(1, 2))
         error = cosines[:, :2, 2:].std() / math.sqrt(len(across))
-        if not across.mean() < within / 5 or across.mean() + 4 * error > within:
+        is_at_chance = across.mean() * math.sqrt(len(across)) < 3 * across.std(ddof=1)
+        if not (is_at_chance and across.mean() < min(within / 5, within - 4 * error)):
             return False
     return True
 
@@ -156,11 +160,34 @@ def duplicates(features: Features) -> Findings:
     """A rate on n probes is uncertain by up to √n of them, so far fewer copies cannot matter."""
     samples, groups = features.screened.everyone, features.screened.duplicates
     copies = sum(len(group) - 1 for group in groups)
-    if copies > max(2, math.sqrt(len(samples.probe_rows)) / 2):
+    harmless = max(2, math.sqrt(len(samples.probe_rows)) / 2)
+    if copies > harmless:
         yield Doubt(
             f"{samples.name}: {copies:,} of its {len(samples.labels):,} samples are duplicates, "
             f"such as {examples(groups[0], 2)}, and a sample finds its own copy; remove them"
         )
+    elif (copies := _near_copies(samples)) > harmless:
+        yield Doubt(
+            f"{samples.name}: about {copies:,} of its {len(samples.labels):,} samples are "
+            "duplicates but for rounding, and a sample finds its own copy; remove them"
+        )
+
+
+def _near_copies(samples: SampleSet) -> int:
+    """How many samples lie a hundred times nearer to one of their person's than is usual."""
+    rows = np.flatnonzero(samples.person < _PEOPLE_CHECKED)[: 20 * _PEOPLE_CHECKED]
+    size = samples.features.shape[1]
+    values = np.asarray(samples.features[rows, :: max(1, size // 128)], float)
+    # Few features, or features in whole steps, come close by chance.
+    if size < 8 or not (values % 1).any():
+        return 0
+    values /= values.std(axis=0).clip(1e-300)
+    # Copies come together when a person's samples are sorted along any one direction.
+    order = np.lexsort((values @ np.cos(np.arange(values.shape[1])), samples.person[rows]))
+    steps = np.linalg.norm(np.diff(values[order], axis=0), axis=1)
+    steps = steps[(np.diff(samples.person[rows][order]) == 0) & (steps > 0)]
+    near = np.sum(steps < np.quantile(steps, 0.75) / 100) if len(steps) else 0
+    return round(near * len(samples.labels) / len(rows))
 
 
 def label_feature(features: Features) -> Findings:

@@ -165,23 +165,45 @@ def _lean_of_ranks(matcher: Matcher, mates: np.ndarray) -> tuple[float, float]:
 
 
 def ids_as_scores(scored: Scored) -> Findings:
-    """Whole numbers that never tie in a search, and know nothing of the mates, name candidates."""
+    """Whole numbers that know nothing of the mates, and look like the names of candidates."""
     matcher, scores = scored.matcher, scored.scores
     if scored.is_settled or scored.mates is None or matcher.kind != "scores":
         return
-    if len(scores) < 20 or scores.shape[1] < 3 or not np.all(scores[:, 0] % 1 == 0):
+    if len(scores) < 10 or scores.shape[1] < 3 or not np.all(scores[:, 0] % 1 == 0):
         return
     # Search libraries pad a short list with -1.
     ordered = np.sort(np.where(scores >= 0, scores, np.nan), axis=1)
     steps = np.diff(ordered, axis=1)
-    if np.isnan(ordered).mean() > 0.5 or np.any((steps == 0) | (steps % 1 > 0)):
+    if np.isnan(ordered).mean() > 0.5 or np.any(steps % 1 > 0):
         return
-    offset, deviations = _lean(scored)
+    # Entries are listed once each, and people again for each of their samples. Numbers that name
+    # either recur, or fill their range evenly, where scores thin out towards its ends.
+    values, counts = np.unique(ordered[~np.isnan(ordered)], return_counts=True)
+    in_tenths = np.histogram(values, min(10, len(values)), weights=counts)[0]
+    is_even = len(values) >= 10 and in_tenths.min() > in_tenths.mean() / 3
+    never_tie = not np.any(steps == 0) and 2 * len(values) < counts.sum()
+    offset, deviations = _lean(scored) if is_even or never_tie else (-1, 0)
     if offset > -0.3 and abs(deviations) < 3:
         yield Doubt(
-            f"{scored.source}: {matcher.name} has whole numbers that never tie, and puts the mates "
-            "no higher than chance; if they name the candidates, give a row to each, under the "
-            "header probe,candidate,rank"
+            f"{scored.source}: {matcher.name} has whole numbers that look like IDs, and puts the "
+            "mates no higher than chance; if they name the candidates, give a row to each, under "
+            "the header probe,candidate,rank"
+        )
+
+
+def _zeros_for_pairs_left_out(scored: Scored) -> Findings:
+    """Mostly zeros, beside scores that are whole: a matcher's own cut would leave only a tail."""
+    rivals = scored.scores[~scored.is_mate]
+    others = rivals[np.abs(rivals) > 0]
+    share = np.mean(rivals == 0) if len(others) >= 50 else 0
+    if scored.codes_are_declared or share <= 0.5 or not (others % 1).any():
+        return
+    least, quartile, median, most = np.quantile(others, [0, 0.25, 0.5, 1])
+    stand_apart = least > (most - least) / 4 and quartile - least > 1.6 * (median - quartile)
+    if stand_apart or least < 0 < most:
+        yield Doubt(
+            f"{scored.source}: {share:.0%} of {scored.matcher.name} is 0; if those pairs were not "
+            f"compared, pass {option_text('failed', 0)} --trials"
         )
 
 
@@ -190,6 +212,7 @@ def empty_cells(scored: Scored) -> Findings:
     matcher, is_mate = scored.matcher, scored.is_mate
     if not isinstance(matcher, Matcher) or matcher.depth or matcher.kind == "ranks":
         return
+    yield from _zeros_for_pairs_left_out(scored)
     is_empty = np.isnan(scored.scores)
     if not is_empty.any():
         return

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from biocap_core.app.messages import examples, with_ids
 from biocap_core.app.reading.columns import column_option
@@ -135,6 +136,8 @@ def _suspect_columns(
             is_named_differently or (name.isdigit() and features[:, place].max() > 1)
         ):
             suspects[name] = "holds whole numbers, unlike the rest"
+        elif is_lone_integer[place] and _counts_within_people(features[:, place], people):
+            suspects[name] = "numbers each person's samples"
         elif name_key(name) in _NEVER_FEATURES or metadata_words.intersection(words(name)):
             suspects[name] = "is not named like a feature"
         elif is_stray[place]:
@@ -142,6 +145,16 @@ def _suspect_columns(
         elif is_named_differently:
             suspects[name] = "is not numbered like the rest"
     return suspects
+
+
+def _counts_within_people(values: np.ndarray, people: np.ndarray) -> bool:
+    """Whether nearly everybody has 1, 2, 3… equally often, as their visits or attempts would be."""
+    table = pd.DataFrame({"person": people, "number": values}).value_counts()
+    by_person = table.reset_index(name="times").groupby("person")
+    first, last, numbers = by_person.number.min(), by_person.number.max(), by_person.size()
+    is_run = (first == first.min()) & (last - first + 1 == numbers) & (numbers > 1)
+    is_counted = (is_run & (by_person.times.nunique() == 1))[by_person.times.sum() > 1]
+    return bool(len(is_counted) >= 8 and is_counted.mean() >= 0.9)
 
 
 def _outside_the_embedding(names: Sequence[str], keep: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from biocap_core.app.messages import examples
-from biocap_core.app.options.values import SIDES
+from biocap_core.app.options.values import SIDES, SPLIT_ROLES
 from biocap_core.app.reading import contents
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons
@@ -109,9 +109,13 @@ def _matrices(roles: Roles) -> dict[str, np.ndarray]:
         )
     if len({matrix.shape for matrix in matrices.values()}) > 1:
         shapes = ", ".join(f"{name} {matrix.shape}" for name, matrix in matrices.items())
+        by_size = sorted(matrices, key=lambda name: matrices[name].size)
+        apart = " ".join(map(column_option, SPLIT_ROLES, by_size))
         raise InputError(
             f"{source}: its matrices differ in shape ({shapes}); name those that hold scores, as "
             f"in {column_option('score', next(iter(matrices)))}"
+            + f"; for mated and non-mated scores apart, {apart}"
+            * (len(by_size) == 2)
         )
     for name, matrix in matrices.items():
         if matrix.ndim != 2:

@@ -153,7 +153,10 @@ def _pairs(
 ) -> tuple[Comparisons, np.ndarray]:
     """The table's two sides with all its rows, and which of those rows to keep."""
     table, (probe, entry) = roles.table, ids
-    table.refuse_rows(np.asarray(probe == ""), "the probe's ID is empty")
+    table.refuse_rows(
+        np.asarray(probe == ""),
+        "the probe's ID is empty; write it in every row (from pandas to Excel, merge_cells=False)",
+    )
     # A search that returned nobody may be written as a row with its probe alone.
     is_assigned = _is_assigned(roles, request)
     empty = np.asarray(entry == "") & is_assigned

@@ -1,6 +1,7 @@
 """A score table with a row for each probe, and a column for each gallery entry."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from string import digits
 
@@ -166,6 +167,12 @@ def _check_header(table: Table, corner: Field, columns: list[Field]) -> None:
         )
     if corner.name and all(map(is_fraction, entries)):
         raise InputError(f"{table.name}: its first row holds scores; {_EXPECTED}")
+    stems = Counter(name_key(entry).rstrip(digits) for entry in entries if entry[-1:].isdigit())
+    if len(stems) > 1 and any(stems[name] > 1 for name in names.VALUE_NAMES):
+        raise InputError(
+            f"{table.name}: has candidates and their scores side by side; give a row to each, "
+            "under the header probe,candidate,score"
+        )
     is_long = any(not column.is_numeric or column.key in names.VALUE_NAMES for column in columns)
     if table.width <= 12 and is_long:
         raise InputError(

@@ -171,8 +171,14 @@ def _usual_pairs(roles: Roles, request: Request) -> Pairs:
         has_other_scores = len(others) > 4 or any(
             column.has_fractions or column.key in VALUE_NAMES for column in others
         )
-    are_scores = all(contents.numbers(column) and not contents.flags(column) for column in used)
+    are_scores = all(map(_could_be_scores, used))
     return pairs if are_scores and not has_other_scores else {}
+
+
+def _could_be_scores(column: Field) -> bool:
+    if contents.matrix(column):
+        return not np.isin(np.asarray(column.array), (0, 1)).all()
+    return contents.numbers(column) and not contents.flags(column)
 
 
 def _scores_of_one_kind(table: Table, fields: list[Field], request: Request) -> list[np.ndarray]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from biocap_core.app.inputs import read_searches_or_trials
+from biocap_core.app.messages import option_text
 from biocap_core.app.options.commands import ApplyOptions
 from biocap_core.app.options.field import refuse
 from biocap_core.app.options.inputs import (
@@ -21,6 +22,7 @@ from biocap_core.app.options.values import SIDES
 from biocap_core.app.protocol.checks import CHECKS
 from biocap_core.app.protocol.trial_set import TrialSet
 from biocap_core.app.reading.files import named_inputs
+from biocap_core.app.reading.patterns import PERSON
 from biocap_core.app.reading.remembered import Reading
 from biocap_core.app.reading.request import NO_CODE
 from biocap_core.app.reading.tables.ids import name_key
@@ -31,6 +33,8 @@ from biocap_core.data import ScoreSet
 from biocap_core.errors import InputError
 from biocap_core.io.writing import check_writable, write_files
 from biocap_core.trials import Trials
+
+_MAX_GROWTH_OF_ENTRIES = 4
 
 
 def apply_to_files(
@@ -148,7 +152,22 @@ def _read(model: FusionModel, files: Sequence[str], options: ApplyOptions) -> Sc
         transpose=bool(options.transpose),
         trials=model.is_for_trials,
     )
-    return read_searches_or_trials(files, as_in_training, labelled=False, remembered=remembered)
+    scores = read_searches_or_trials(files, as_in_training, labelled=False, remembered=remembered)
+    if remembered.pattern and not options.pattern and isinstance(scores, ScoreSet):
+        _check_people(model, scores, remembered.pattern)
+    return scores
+
+
+def _check_people(model: FusionModel, scores: ScoreSet, pattern: str) -> None:
+    """Stop if the pattern of training merges far more entries, as it would other kinds of ID."""
+    point, size = model.operating_point, len(scores.gallery_subjects)
+    usual = point.entries / point.gallery if point and point.entries and point.gallery else 1
+    if (scores.entries or size) > _MAX_GROWTH_OF_ENTRIES * usual * size:
+        raise InputError(
+            f"the model's pattern makes {size:,} people of {scores.entries:,} entries; if that is "
+            f"right, pass {option_text('pattern', pattern)}, and if each entry is a person, "
+            f"{option_text('pattern', PERSON)}"
+        )
 
 
 def _still_holding(stored: Sequence[str], given: Sequence[str]) -> list[str]:

@@ -99,12 +99,29 @@ def _record(study: Study) -> Iterator[str]:
     for panel in study.panels:
         yield f"What was compared{f' in {panel.name}' * (len(study.panels) > 1)}: {panel.compared}"
     panel, files = study.leading, ""
+    yield from _template_sizes(study) if study.codecs else ()
     if panel.model:
         held = f"all the matchers, fused by “{panel.recommended.label}”" * panel.is_fused
         files = f"{MODEL_FILE} holds {held or panel.recommended.label}. "
     if panel.smallest:
         files += f"{SMALLEST_MODEL_FILE} holds {panel.smallest.label}. "
     yield f"{files}A likely range is a 95% interval or, for a forecast, a 90% band."
+
+
+def _template_sizes(study: Study) -> Iterator[str]:
+    """Rank-1 at each size that --template-bytes asks for, and where the codecs are."""
+    plans = study.leading.plans
+    if plans and plans.sizes:
+        plan = plans.sizes
+        asked = [size for size in plan.sizes if size.n_bytes in plan.codecs]
+        rates = [
+            f"{percent(size.rank1.value)} at {counted(size.n_bytes, 'byte')}" for size in asked
+        ]
+        yield (
+            f"Smaller templates: among {plan.gallery:,} people, {plans.called} puts the right "
+            f"person first in {listed(rates)}, against {percent(plan.full.rank1.value)} at full "
+            f"size. Load {listed(list(study.codecs))} to make them."
+        )
 
 
 def _name(panel: Panel, row: Row) -> str:
@@ -136,7 +153,7 @@ def _standing(
         yield tie
         if needed:
             people = "over a million" if needed > 10**6 else f"about {needed:,}"
-            yield _Spare(f"Breaking the tie takes a test on {people} people.", 2, tie)
+            yield _Spare(f"Telling those {noun}s apart takes a test on {people} people.", 2, tie)
     if beaten:
         yield _Spare(f"{subject} is better than {_some(beaten, noun)}.", 3 if ties else 0)
 

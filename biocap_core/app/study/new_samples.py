@@ -57,7 +57,15 @@ def score_new_samples(
     transpose = remembered.transpose if options.transpose is None else options.transpose
     of_samples = options.as_options(SampleOptions, transpose=transpose)
     recipe = next(iter(needed.values()))
+    # A threshold holds for people who are enrolled as they were in training.
+    count = recipe.enrol if recipe.pool else 1
     if gallery is None:
+        if count is None and recipe.pool == "mean":
+            raise InputError(
+                "the model was fitted on the means of a stated gallery, and these files do not "
+                "say which samples to average; give the gallery apart"
+            )
+        count = count or 1
         sets = encoded(needed, _by_input(probes, inputs, "samples"), of_samples)
         sets = [with_first_enrolled(samples, recipe.enrol) for samples in sets]
         if not len(sets[0].probe_rows):
@@ -74,8 +82,6 @@ def score_new_samples(
             needed[name] = replace(needed[name], feature_names=names)
         of_probes = replace(of_gallery, labels=labels.get("probe"), pattern=None)
         searching = encoded(needed, _by_input(probes, inputs, "probes"), of_probes)
-    # A threshold holds for people who are enrolled as they were in training.
-    count = recipe.enrol if recipe.pool else 1
     matchers = []
     for name, probe_set, entries in zip(needed, searching, enrolled, strict=True):
         entries = replace(entries, is_enrolled=np.ones(len(entries.labels), bool))

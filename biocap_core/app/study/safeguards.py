@@ -111,11 +111,14 @@ def why_no_threshold(model: FusionModel, scores: ScoreSet) -> str | None:
     people, trained = point.as_people(gallery, scores.entries), point.gallery
     size = f"{gallery:,} people" + (f" in {scores.entries:,} entries" if scores.entries else "")
     if point.at(people) is None:
+        otherwise = "if a person has several entries here, pass --pattern or --labels"
+        if people > gallery:
+            size += f", which raise the alarms of {people:,.0f} people in training"
+            otherwise = "with less work, enrol fewer samples of each person"
         return (
             f"this gallery has {size}, and the model has thresholds for up to "
             f"{point.largest_gallery:,}; run `biocap fuse` on a pilot that reaches it (its "
-            f"--forecast-gallery {people:.0f} says how large) or, if a person has several entries "
-            "here, pass --pattern or --labels"
+            f"--forecast-gallery {people:.0f} says how large) or, {otherwise}"
         )
     if not model.rule.depends_on_search:
         return None

@@ -263,3 +263,29 @@ def test_features_go_by_name_and_renamed_ones_stop():
         model.score_samples(renamed[renamed.columns[::-1]])
     accepted = model.score_samples(renamed, accept="feature-names")
     pd.testing.assert_frame_equal(model.rank(accepted), expected)
+
+
+def test_the_pattern_of_training_does_not_merge_ids_of_another_kind():
+    scores, people = searches(20, 20, 0)["a"], [f"p{number}" for number in range(20)]
+    ids = [[f"{person}_{sample}" for person in people] for sample in "xy"]
+    pd.DataFrame(scores, *ids).to_csv("a.csv")
+    model = fusion_report("a.csv", pattern="{person}_*").model
+    assert apply(model, "a.csv", "--top", "1")[0].gallery.isin(people).all()
+
+    others = [f"{('hq', 'site')[number % 2]}_{number}" for number in range(20)]
+    pd.DataFrame(scores, ids[0], others).to_csv("a.csv")
+    with pytest.raises(InputError, match="makes 2 people of 20 entries"):
+        apply(model, "a.csv")
+    lists, _ = apply(model, "a.csv", "--top", "1", "--pattern", "{person}")
+    assert lists.gallery.tolist() == [others[best] for best in scores.argmax(axis=1)]
+
+
+def test_a_model_of_a_stated_gallerys_means_needs_a_gallery():
+    rng, person = np.random.default_rng(0), np.arange(80) // 4
+    table = pd.DataFrame(rng.normal(size=(20, 6))[person] + 0.5 * rng.normal(size=(80, 6)))
+    table = table.add_prefix("f").assign(person=person)
+    split = table.assign(split=np.tile(["gallery", "probe"], 40))
+    model = fusion_report({"a": split}, samples=True, matcher="cosine", pool="mean").model
+    with pytest.raises(InputError, match="which samples to average"):
+        model.score_samples(table)
+    assert model.score_samples(table[1::2], table[::2]).gallery_size == 20

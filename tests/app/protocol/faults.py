@@ -900,3 +900,12 @@ def a_few_words_of_64_bits():
 @fault
 def copies_that_were_rounded():
     return of_samples(pd.concat([embeddings(), embeddings().round(3)]), check="duplicates")
+
+
+@fault
+def a_fused_decision_as_the_label():
+    table = search().rename(columns={"score": "face"}).assign(voice=3 * NOISE)
+    table["match"] = 1 * (table.face + 0.5 * table.voice > 2)
+    table["gallery"] += "_e"
+    save(table[["probe", "gallery", "face", "voice", "match"]])
+    return Case("s.csv", rank1(), check="own-decision")

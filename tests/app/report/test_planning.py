@@ -116,3 +116,9 @@ def test_a_very_large_gallery_is_shown_as_a_model_and_never_deployed(tmp_path):
     assert "FNIR among 100 " not in page
     sizes = [size for size, _ in load_model(tmp_path / "model.json").operating_point.by_gallery]
     assert max(sizes, default=0) < 10**5
+
+
+def test_the_sizes_asked_for_are_told_below_the_answer(planned):
+    rank1 = {size["bytes"]: size["rank1"] for size in planned[0]["template_size"]}
+    page = (planned[1] / "report.html").read_text(encoding="utf-8")
+    assert f"{rank1[3]:.1%} at 3 bytes and {rank1[12]:.1%} at 12 bytes" in page

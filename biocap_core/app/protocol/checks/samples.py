@@ -185,8 +185,12 @@ def _near_copies(samples: SampleSet) -> int:
     # Copies come together when a person's samples are sorted along any one direction.
     order = np.lexsort((values @ np.cos(np.arange(values.shape[1])), samples.person[rows]))
     steps = np.linalg.norm(np.diff(values[order], axis=0), axis=1)
-    steps = steps[(np.diff(samples.person[rows][order]) == 0) & (steps > 0)]
-    near = np.sum(steps < np.quantile(steps, 0.75) / 100) if len(steps) else 0
+    is_pair = (np.diff(samples.person[rows][order]) == 0) & (steps > 0)
+    if not is_pair.any():
+        return 0
+    # Beside rows on a far larger scale, all the others would seem near. Their own size tells.
+    sizes = np.linalg.norm(values[order[1:]] - np.median(values, axis=0), axis=1)
+    near = np.sum(is_pair & (steps < np.minimum(sizes, np.quantile(steps[is_pair], 0.75)) / 100))
     return round(near * len(samples.labels) / len(rows))
 
 

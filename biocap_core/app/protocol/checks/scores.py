@@ -196,7 +196,7 @@ def _zeros_for_pairs_left_out(scored: Scored) -> Findings:
     rivals = scored.scores[~scored.is_mate]
     others = rivals[np.abs(rivals) > 0]
     share = np.mean(rivals == 0) if len(others) >= 50 else 0
-    if scored.codes_are_declared or share <= 0.5 or not (others % 1).any():
+    if scored.is_settled or scored.codes_are_declared or share <= 0.5 or not (others % 1).any():
         return
     least, quartile, median, most = np.quantile(others, [0, 0.25, 0.5, 1])
     stand_apart = least > (most - least) / 4 and quartile - least > 1.6 * (median - quartile)

@@ -1,8 +1,10 @@
 """Checks of what says which pairs are mated."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
+import scipy  # Its submodules load on first use.
 
 from biocap_core.app.messages import WARNING, counted_examples, examples, option_text
 from biocap_core.app.protocol.checks.doubt import NOTABLE_SHARE, Doubt, Findings
@@ -14,6 +16,8 @@ from biocap_core.app.protocol.trials_or_search import FULL_SEARCH_COVERAGE
 from biocap_core.app.reading.columns import column_option
 from biocap_core.app.reading.comparisons import Comparisons, own_entries
 from biocap_core.app.reading.patterns import likely_patterns
+
+_ROWS_TO_SEPARATE = 5000
 
 
 def _has_mates(decided: Decided) -> bool:
@@ -163,8 +167,11 @@ def own_decision(decided: Decided) -> Findings:
         marked, rest = (scores[(matcher.mated == side) & ~np.isnan(scores)] for side in (1, 0))
         by_ids = _contradicts_equal_ids(matcher)
         is_cut = by_ids and marked.min(initial=np.inf) > rest.max(initial=-np.inf)
-        if not is_cut and not _meet_at_a_threshold(marked, rest, "match" in label.lower()):
-            continue
+        is_verdict = "match" in label.lower()
+        if not is_cut and not _meet_at_a_threshold(marked, rest, is_verdict):
+            if not (is_verdict and _is_cut_by_a_sum(matcher, decided.given.values())):
+                continue
+            name = "a sum of the matchers"
         finding = f"{matcher.source}: column {label} changes exactly at a threshold on {name}"
         if matcher.label_is_stated:
             yield f"{WARNING}{finding}. Is it the matcher's own decision?"
@@ -176,6 +183,34 @@ def own_decision(decided: Decided) -> Findings:
         elif not by_ids:
             ways += " --truth FILE"
         yield Doubt(f"{finding}; if it is the matcher's decision, pass {ways}")
+
+
+def _is_cut_by_a_sum(matcher: Comparisons, every: Iterable[Comparisons]) -> bool:
+    """Whether its labels are a threshold on a weighted sum of the matchers of its table."""
+    table = [
+        other
+        for other in every
+        if other.label_name == matcher.label_name
+        and other.mated is not None
+        and np.array_equal(other.mated, np.asarray(matcher.mated), equal_nan=True)
+    ]
+    if len(table) < 2 or matcher is not table[0]:
+        return False
+    rows = np.column_stack(
+        [np.asarray(matcher.mated).ravel(), *(other.values[:].ravel() for other in table)]
+    )
+    rows = rows[:: -(-len(rows) // _ROWS_TO_SEPARATE)]
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    is_marked, terms = rows[:, 0] == 1, np.column_stack([rows[:, 1:], np.ones(len(rows))])
+    if is_marked.all() or not is_marked.any():
+        return False
+    # The least weights that put every row a unit to its own side leave the widest gap.
+    signed = np.where(is_marked, -1, 1)[:, None] * np.hstack([terms, -terms])
+    least = scipy.optimize.linprog(np.tile(terms.std(axis=0), 2), signed, -np.ones(len(rows)))
+    if not least.success:
+        return False
+    fused = terms @ np.subtract(*np.split(least.x, 2))
+    return _meet_at_a_threshold(fused[is_marked], fused[~is_marked])
 
 
 def _contradicts_equal_ids(matcher: Comparisons) -> bool:

@@ -42,6 +42,7 @@ parts:
       - file: notebooks/evaluation_report
       - file: notebooks/fusion_report
       - file: book/formats
+      - file: book/limits
       - file: book/matchers
       - file: book/forecast
       - file: book/commands

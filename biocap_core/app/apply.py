@@ -161,8 +161,8 @@ def _read(model: FusionModel, files: Sequence[str], options: ApplyOptions) -> Sc
 def _check_people(model: FusionModel, scores: ScoreSet, pattern: str) -> None:
     """Stop if the pattern of training merges far more entries, as it would other kinds of ID."""
     point, size = model.operating_point, len(scores.gallery_subjects)
-    usual = point.entries / point.gallery if point and point.entries and point.gallery else 1
-    if (scores.entries or size) > _MAX_GROWTH_OF_ENTRIES * usual * size:
+    as_in_training = point.as_people(size, scores.entries) if point else scores.entries or size
+    if as_in_training > _MAX_GROWTH_OF_ENTRIES * size:
         raise InputError(
             f"the model's pattern makes {size:,} people of {scores.entries:,} entries; if that is "
             f"right, pass {option_text('pattern', pattern)}, and if each entry is a person, "

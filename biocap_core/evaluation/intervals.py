@@ -39,23 +39,17 @@ def bootstrap_means(
     return total / count
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=8)
 def _gamma_weights(shapes: tuple[float, ...], seed: int) -> np.ndarray:
     return np.random.default_rng(seed).gamma(shapes, size=(RESAMPLES, len(shapes)))
-
-
-def percentiles(resampled: np.ndarray, *shares: float) -> list[float]:
-    """As `np.quantile`, at a third of its cost: a report on many groups has thousands of these."""
-    ordered, last = np.sort(resampled, axis=None), resampled.size - 1
-    return np.interp(np.multiply(shares, last), np.arange(last + 1), ordered).tolist()
 
 
 def bootstrap_estimate(
     values: np.ndarray, person: np.ndarray, extremes: tuple[float, float], seed: int
 ) -> Estimate:
-    low, high = percentiles(bootstrap_means(values, person, extremes, seed), 0.025, 0.975)
+    low, high = np.quantile(bootstrap_means(values, person, extremes, seed), [0.025, 0.975])
     mean = float(values.mean())
-    return Estimate(mean, (min(low, mean), max(high, mean)))
+    return Estimate(mean, (min(float(low), mean), max(float(high), mean)))
 
 
 def hit_rate(hits: np.ndarray, person: np.ndarray, seed: int = 0) -> Estimate:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from biocap_core.evaluation.intervals import Estimate, percentiles
+from biocap_core.evaluation.intervals import Estimate
 
 RESAMPLES = 2000
 # More people than this are resampled in lots, which keeps the variance and bounds the cost.
@@ -140,7 +140,7 @@ def estimate(
     tail, people = 0.025, max(people, 2)
     if people < _FEW_PEOPLE:
         tail = special.ndtr(special.stdtrit(people - 1, tail) * np.sqrt(people / (people - 1)))
-    low, median, high = percentiles(resampled, tail, 0.5, 1 - tail)
-    excess = widening(family, people) - 1
-    low, high = (min(max(end + excess * (end - median), lowest), 1) for end in (low, high))
+    ends = np.quantile(resampled, [tail, 1 - tail])
+    ends += (widening(family, people) - 1) * (ends - np.median(resampled))
+    low, high = np.clip(ends, lowest, 1)
     return Estimate(float(value), (float(min(low, value)), float(max(high, value))))

@@ -52,6 +52,11 @@ def matrix(field: Field) -> bool:
     return field.array is not None and field.array.ndim > 1 and field.array.dtype.kind in "biuf"
 
 
+def is_mask(values: np.ndarray) -> bool:
+    """Whether an array holds nothing but 0 and 1."""
+    return bool(((values == 0) | (values == 1)).all())
+
+
 def wide_matrix(field: Field) -> bool:
     """A `matrix` that is more than one row or column."""
     return matrix(field) and not len(field.cells)

@@ -156,8 +156,8 @@ _CHECKS = (
     ),
     Check(
         "empty-cells",
-        "a matrix with nothing or 0 for most non-mated pairs, or a quarter and few mated ones",
-        "`--trials`",
+        "a matrix with most non-mated pairs empty or 0, or over a quarter empty and few mated ones",
+        "`--trials`, with `--failed 0` for zeros",
         "every pair was compared, and an empty cell or a 0 is what the matcher gave",
         {scores.Scored: scores.empty_cells},
     ),

@@ -171,6 +171,9 @@ def ids_as_scores(scored: Scored) -> Findings:
         return
     if len(scores) < 10 or scores.shape[1] < 3 or not np.all(scores[:, 0] % 1 == 0):
         return
+    offset, deviations = _lean(scored)
+    if offset <= -0.3 or abs(deviations) >= 3:
+        return
     # Search libraries pad a short list with -1.
     ordered = np.sort(np.where(scores >= 0, scores, np.nan), axis=1)
     steps = np.diff(ordered, axis=1)
@@ -182,8 +185,7 @@ def ids_as_scores(scored: Scored) -> Findings:
     in_tenths = np.histogram(values, min(10, len(values)), weights=counts)[0]
     is_even = len(values) >= 10 and in_tenths.min() > in_tenths.mean() / 3
     never_tie = not np.any(steps == 0) and 2 * len(values) < counts.sum()
-    offset, deviations = _lean(scored) if is_even or never_tie else (-1, 0)
-    if offset > -0.3 and abs(deviations) < 3:
+    if is_even or never_tie:
         yield Doubt(
             f"{scored.source}: {matcher.name} has whole numbers that look like IDs, and puts the "
             "mates no higher than chance; if they name the candidates, give a row to each, under "
@@ -192,11 +194,13 @@ def ids_as_scores(scored: Scored) -> Findings:
 
 
 def _zeros_for_pairs_left_out(scored: Scored) -> Findings:
-    """Mostly zeros, beside scores that are whole: a matcher's own cut would leave only a tail."""
+    """Mostly zeros, beside scores with both tails. A matcher's own cut would leave only one."""
+    if scored.is_settled or scored.codes_are_declared or scored.scores.all():
+        return
     rivals = scored.scores[~scored.is_mate]
     others = rivals[np.abs(rivals) > 0]
     share = np.mean(rivals == 0) if len(others) >= 50 else 0
-    if scored.is_settled or scored.codes_are_declared or share <= 0.5 or not (others % 1).any():
+    if share <= 0.5 or not (others % 1).any():
         return
     least, quartile, median, most = np.quantile(others, [0, 0.25, 0.5, 1])
     stand_apart = least > (most - least) / 4 and quartile - least > 1.6 * (median - quartile)

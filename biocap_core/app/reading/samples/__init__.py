@@ -188,7 +188,8 @@ def _read(source: Any, name: str, reader: SampleReader, is_last: bool) -> ReadSa
         samples, array = sample_set(contents, reader), contents.features
         classes = _classes(contents, samples.labels)
         if samples.row_numbers is not None and not samples.image_shape and reader.labelled:
-            categories = contents.roster.take(samples.row_numbers - 1).categories
+            kept = samples.row_numbers - 1
+            categories = {name: codes[kept] for name, codes in contents.roster.categories.items()}
         is_table = contents.roles is not None and not contents.roles.table.is_archive
         if (
             array is not None

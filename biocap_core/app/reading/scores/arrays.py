@@ -91,7 +91,7 @@ def _with_mask(matcher: Comparisons, roles: Roles, request: Request) -> Comparis
         return matcher
     mask = np.asarray(roles["mated"].array)
     mask = mask.T if request.transpose else mask
-    if mask.shape != matcher.values.shape or not _is_binary(mask):
+    if mask.shape != matcher.values.shape or not contents.is_mask(mask):
         raise InputError(f"{matcher.source}: its mask of mates must be 0 or 1 for each score")
     label = roles["mated"].option_name
     return replace(matcher, mated=mask.astype(np.float32), label_name=label, label_is_stated=True)
@@ -131,7 +131,7 @@ def _matrices(roles: Roles) -> dict[str, np.ndarray]:
 def _refuse_other_matrices(roles: Roles) -> None:
     """Stop if a matrix beside one of scores could as well hold candidates, or mark the mates."""
     matrices = {column: np.asarray(column.array) for column in roles.all("score")}
-    binary = [column for column, matrix in matrices.items() if _is_binary(matrix)]
+    binary = [column for column, matrix in matrices.items() if contents.is_mask(matrix)]
     has_scores = any(
         column not in binary and not pd.isna(matcher).all() for column, matcher in matrices.items()
     )
@@ -150,10 +150,6 @@ def _refuse_other_matrices(roles: Roles) -> None:
                 f"if it marks the mates, pass {column_option('mated', column.option_name)}",
                 f"if it is a matcher, pass {as_matchers}",
             )
-
-
-def _is_binary(matrix: np.ndarray) -> bool:
-    return bool(((matrix == 0) | (matrix == 1)).all())
 
 
 def _refuse_unnamed_people(roles: Roles, shape: tuple[int, ...], request: Request) -> None:

@@ -167,7 +167,7 @@ def _check_header(table: Table, corner: Field, columns: list[Field]) -> None:
         )
     if corner.name and all(map(is_fraction, entries)):
         raise InputError(f"{table.name}: its first row holds scores; {_EXPECTED}")
-    stems = Counter(name_key(entry).rstrip(digits) for entry in entries if entry[-1:].isdigit())
+    stems = Counter(column.key.rstrip(digits) for column in columns if column.name[-1:].isdigit())
     if len(stems) > 1 and any(stems[name] > 1 for name in names.VALUE_NAMES):
         raise InputError(
             f"{table.name}: has candidates and their scores side by side; give a row to each, "

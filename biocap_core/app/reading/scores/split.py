@@ -177,7 +177,7 @@ def _usual_pairs(roles: Roles, request: Request) -> Pairs:
 
 def _could_be_scores(column: Field) -> bool:
     if contents.matrix(column):
-        return not np.isin(np.asarray(column.array), (0, 1)).all()
+        return not contents.is_mask(np.asarray(column.array))
     return contents.numbers(column) and not contents.flags(column)
 
 

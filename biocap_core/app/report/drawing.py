@@ -96,7 +96,12 @@ def _fill(
         _thin_ticks(ax, inches)
         ax.minorticks_off()
     # With a layout engine, each saving would first draw the figure once more.
-    TightLayoutEngine(pad=0.4, w_pad=1.5, h_pad=1).execute(canvas)
+    layout = TightLayoutEngine(pad=0.4, w_pad=1.5, h_pad=1)
+    ticks = [ax.get_yticks().tolist() for ax in axes]
+    layout.execute(canvas)
+    # A taller panel may get finer ticks, whose longer labels would push the axis's name out.
+    if ticks != [ax.get_yticks().tolist() for ax in axes]:
+        layout.execute(canvas)
     return legends
 
 
